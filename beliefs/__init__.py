@@ -1,0 +1,1 @@
+"""Committees, their logs and rules, and how a belief is updated."""

@@ -1,0 +1,1 @@
+"""Running debates between LLM agents, their data and their scores."""

@@ -1,0 +1,54 @@
+"""Hawks, doves and counterfactuals from a committee's votes. Names load on first use."""
+
+import importlib
+import importlib.util
+from pathlib import Path
+from typing import Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "HawkdoveError": "beliefs.errors",
+    "Log": "beliefs.log",
+    "Protocol": "beliefs.rules",
+    "read_log": "hawkdove.logs",
+    "example_log": "hawkdove.logs",
+    "read_transcripts": "beliefs.transcripts",
+    "Agent": "beliefs.committee",
+    "fit": "inference.fitting",
+    "Fit": "inference.result",
+    "load": "inference.result",
+    "Priors": "inference.priors",
+    "Scenario": "inference.scenario",
+    "run": "debate.runner",
+    "run_async": "debate.runner",
+    "score": "debate.scoring",
+}
+_MODULES = {"fomc": "debate.fomc", "plot": "hawkdove.plot"}
+__all__ = [*_HOMES, *_MODULES]
+
+
+def _require(package: str) -> None:
+    """Refuse to go on if something else on the import path has the name of one of our packages."""
+    spec = importlib.util.find_spec(package)
+    ours = Path(__file__).resolve().parents[1] / package / "__init__.py"
+    if spec is not None and spec.origin is not None and Path(spec.origin).resolve() != ours:
+        raise ImportError(
+            f"{spec.origin} shadows hawkdove's own {package!r} package. "
+            "Rename it, or install hawkdove in an environment without it."
+        )
+
+
+def __getattr__(name: str) -> Any:
+    home = _HOMES.get(name) or _MODULES.get(name)
+    if home is None:
+        raise AttributeError(f"module 'hawkdove' has no attribute {name!r}")
+    _require("beliefs")
+    _require(home.partition(".")[0])
+    module = importlib.import_module(home)
+    globals()[name] = module if name in _MODULES else getattr(module, name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from hawkdove.cli import main
+
+raise SystemExit(main())

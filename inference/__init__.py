@@ -1,0 +1,1 @@
+"""The NumPyro model, its fit, counterfactuals and model checks."""
