@@ -1,0 +1,5 @@
+"""FOMC meetings, Beige Books, indicators and real votes."""
+
+from debate.fomc.tables import Tables, load
+
+__all__ = ["Tables", "load"]

@@ -1,0 +1,69 @@
+"""Finding and checking the files of a data folder."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from beliefs.errors import HawkdoveError, listing
+from beliefs.log import DEFAULT_LABELS
+from beliefs.tables import read_table, to_dates, to_numbers
+
+type Kind = str | Mapping[str, object]
+"""``"text"``, ``"number"``, ``"date"``, or the words that a column allows and what each one means."""
+
+YES_NO = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+MOVES = {label.casefold(): label for label in DEFAULT_LABELS}
+_SUFFIXES = (".csv", ".csv.gz", ".tsv", ".xlsx", ".parquet")
+
+
+def find(folder: Path, name: str, places: tuple[str, ...] = ("",)) -> Path | None:
+    """The table called ``name``, in any format that can be read."""
+    paths = (folder / place / f"{name}{suffix}" for place in places for suffix in _SUFFIXES)
+    return next((path for path in paths if path.is_file()), None)
+
+
+def need(folder: Path, name: str, places: tuple[str, ...] = ("",)) -> Path:
+    """As `find`, for a table that must be there."""
+    path = find(folder, name, places)
+    if path is None:
+        raise HawkdoveError(f"{folder} has no {name}.csv. Add it, or build a folder with `hawkdove data`.")
+    return path
+
+
+def convert(cells: pd.Series, kind: Kind, path: Path) -> pd.Series:
+    """A column of text as its kind."""
+    if kind == "text":
+        return cells
+    if kind == "number":
+        return to_numbers(cells, str(path))
+    if isinstance(kind, str):
+        return to_dates(cells, str(path)).dt.tz_localize(None).dt.normalize().astype("datetime64[us]")
+    values = cells.str.strip().str.casefold().map(kind)
+    refuse(cells.notna() & values.isna(), cells, path, f"is not one of {listing(kind)}")
+    return values
+
+
+def refuse(wrong: pd.Series, cells: pd.Series, path: Path, problem: str) -> None:
+    """Raise for the first line that is wrong."""
+    if wrong.any():
+        line = wrong.idxmax()
+        value = "" if pd.isna(cells[line]) else f" {str(cells[line]).removesuffix(' 00:00:00')!r}"
+        raise HawkdoveError(f"{path}, line {line}: {cells.name}{value} {problem}.")
+
+
+def read(
+    path: Path, required: Mapping[str, Kind], optional: Mapping[str, Kind], key: tuple[str, ...]
+) -> pd.DataFrame:
+    """A typed table, indexed by line, whose ``key`` is filled and unique. Absent columns are empty."""
+    kinds = {**required, **optional}
+    table = read_table(path, kinds)
+    if absent := [name for name in required if name not in table]:
+        raise HawkdoveError(f"{path} needs the column {listing(absent)}. It has {listing(table.columns)}.")
+    for name, kind in kinds.items():
+        cells = table[name] if name in table else pd.Series(None, table.index, "str", name)
+        table[name] = convert(cells, kind, path)
+    for name in key:
+        refuse(table[name].isna(), table[name], path, "is empty")
+    refuse(table.duplicated(list(key)), table[key[-1]], path, "repeats an earlier row. Keep one")
+    return table

@@ -1,0 +1,306 @@
+"""A folder of FOMC tables, and what was known ahead of each meeting."""
+
+from collections.abc import Iterable
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from beliefs.errors import HawkdoveError, unknown
+from beliefs.log import DEFAULT_LABELS, Log
+from beliefs.tables import to_dates
+from debate.briefing import Briefing
+from debate.fomc import files, votes, wording
+from debate.fomc.indicators import SERIES, Indicators, Reading
+
+type Day = str | date
+
+_PAPER_YEARS = (2000, 2025)
+_PAPER_SAMPLE = {"Raise": 15, "Hold": 30, "Lower": 15}
+_OLDEST_BOOK = pd.Timedelta(days=100)
+
+
+def load(folder: "str | Path | Tables") -> "Tables":
+    """Open a folder of FOMC tables, built by `build` or by hand."""
+    if isinstance(folder, Tables):
+        return folder
+    path = Path(folder).expanduser()
+    if not path.is_dir():
+        raise HawkdoveError(f"{path} is not a folder. Build one with `hawkdove data`.")
+    return Tables(path)
+
+
+class Tables:
+    """Meetings, Beige Books, indicators and votes. Each file is read when it is first needed."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._meetings = _read_meetings(files.need(folder, "meetings"))
+        self._indicators = Indicators(folder)
+
+    def __repr__(self) -> str:
+        return f"Tables({str(self.folder)!r}, {len(self._meetings):,} meetings)"
+
+    @property
+    def meetings(self) -> pd.DataFrame:
+        """One row per meeting in order of ``date``, with its ``decision``, ``change_bp`` and target."""
+        return self._meetings.copy(deep=False)
+
+    @property
+    def votes(self) -> pd.DataFrame:
+        """One row per ``meeting_date`` and voting ``member``."""
+        return self._votes.copy(deep=False)
+
+    def beige_book(self, meeting: Day) -> dict[str, str]:
+        """The latest Beige Book before a meeting: ``summary``, then each district under its city."""
+        released = self._book(self._meeting(meeting))["release_date"]
+        rows = self._sections[self._sections["release_date"] == released].dropna(subset="text")
+        if rows.empty:
+            raise HawkdoveError(f"{self.folder}: beige_book.csv lacks the release of {released:%Y-%m-%d}.")
+        return dict(zip(rows["section"], rows["text"], strict=True))
+
+    def briefings(
+        self,
+        since: Day | None = None,
+        until: Day | None = None,
+        sample: Literal["all", "paper"] = "all",
+        seed: int = 0,
+        mask_dates: bool = False,
+        upcoming: bool = False,
+    ) -> list[Briefing]:
+        """What was known on the day of each meeting's Beige Book, oldest first.
+
+        ``"all"`` is every decided meeting with a Beige Book of its own; ``"paper"`` draws 15 Raise, 30 Hold
+        and 15 Lower with ``seed``. ``since`` and ``until`` are inclusive, and apply after the draw.
+        ``upcoming`` gives instead the next meeting alone, which has no ``truth``.
+        """
+        if sample not in ("all", "paper"):
+            raise unknown("sample", sample, ["all", "paper"])
+        if upcoming and sample == "paper":
+            raise HawkdoveError(
+                "The paper's sample holds past meetings only. Ask for it or for the next one."
+            )
+        days = self._books.index.intersection(self._decided.index).sort_values()
+        if upcoming:
+            days = self._upcoming()
+        elif sample == "paper":
+            days = self._paper_sample(days, seed)
+        return [self._briefing(day, mask_dates) for day in _between(days, since, until)]
+
+    def evidence(self, meetings: Iterable[Day] | Day | Log | None = None, text: bool = False) -> pd.DataFrame:
+        """A briefing's numbers for `fit`, for these meetings or all since the first Beige Book.
+
+        A meeting with no Beige Book of its own is seen from the day before. ``text`` adds the overview of the
+        latest Beige Book. ``attrs["revised"]`` maps each series to the meetings that lack a vintage of it.
+        """
+        if meetings is None:
+            days = self._decided.index[self._decided.index > self._books["release_date"].min()]
+        else:
+            names = meetings.cases if isinstance(meetings, Log) else meetings
+            days = dict.fromkeys(map(self._meeting, [names] if isinstance(names, str | date) else names))
+        rows, revised = [], dict[str, list[str]]()
+        for day in days:
+            name, seen = f"{day:%Y-%m-%d}", self._seen_on(day)
+            readings = self._indicators.on(seen)
+            row = {"meeting": name, **_numbers(readings, self._history(seen))}
+            rows.append(row | {"text": self._overview(day)} if text else row)
+            for series in _revised(readings):
+                revised.setdefault(series, []).append(name)
+        frame = pd.DataFrame(rows)
+        frame.attrs["revised"] = revised
+        return frame
+
+    def dissents(
+        self, since: Day | None = None, until: Day | None = None, evidence: bool = False, text: bool = False
+    ) -> Log:
+        """The real votes as ``easier`` / ``assent`` / ``tighter``. A dissent with no direction is missing."""
+        return votes.dissents(*self._roll_calls(since, until, evidence, text))
+
+    def preferences(
+        self,
+        since: Day | None = None,
+        until: Day | None = None,
+        evidence: bool = False,
+        text: bool = False,
+        sizes: bool = False,
+    ) -> Log:
+        """The real votes as the move that each member preferred: Lower / Hold / Raise, or with ``sizes``."""
+        return votes.preferences(*self._roll_calls(since, until, evidence, text), sizes=sizes)
+
+    @cached_property
+    def _decided(self) -> pd.DataFrame:
+        return self._meetings.dropna(subset="decision").set_index("date", drop=False).rename_axis(None)
+
+    @cached_property
+    def _votes(self) -> pd.DataFrame:
+        return votes.read(files.need(self.folder, "votes"), self._decided)
+
+    @cached_property
+    def _sections(self) -> pd.DataFrame:
+        kinds = {"release_date": "date", "section": "text", "text": "text"}
+        return files.read(files.need(self.folder, "beige_book"), kinds, {}, ("release_date", "section"))
+
+    @cached_property
+    def _books(self) -> pd.DataFrame:
+        path = files.need(self.folder, "beige_book_releases")
+        kinds = {"release_date": "date", "meeting_date": "date", "overview": "text"}
+        books = files.read(path, kinds, {}, ("meeting_date",))
+        late = ~(books["release_date"] < books["meeting_date"])
+        files.refuse(late, books["release_date"], path, "must be a day before its meeting_date")
+        stray = ~books["meeting_date"].isin(self._meetings["date"])
+        stray &= books["meeting_date"].between(self._decided.index.min(), self._decided.index.max())
+        files.refuse(stray, books["meeting_date"], path, "is not a date in the table of meetings")
+        return books.sort_values("release_date").set_index("meeting_date")
+
+    def _roll_calls(
+        self, since: Day | None, until: Day | None, evidence: bool, text: bool
+    ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+        days = _between(pd.DatetimeIndex(self._votes["meeting_date"].unique()), since, until)
+        rows = self._votes[self._votes["meeting_date"].isin(days)]
+        rows = rows.assign(change_bp=rows["meeting_date"].map(self._decided["change_bp"]))
+        return rows, self.evidence(days, text) if evidence or text else None
+
+    def _meeting(self, meeting: Day) -> pd.Timestamp:
+        day = _day(meeting, "meeting")
+        if day not in self._decided.index and day not in self._books.index:
+            known = self._decided.index.union(self._books.index)
+            nearest = known[np.abs(known - day).argmin()]
+            raise HawkdoveError(
+                f"{self.folder} has no meeting on {day:%Y-%m-%d}. Meetings go by the day of their decision, "
+                f"and the nearest is {nearest:%Y-%m-%d}."
+            )
+        return day
+
+    def _seen_on(self, meeting: pd.Timestamp) -> pd.Timestamp:
+        return self._books["release_date"].get(meeting, meeting - pd.Timedelta(days=1))
+
+    def _book(self, meeting: pd.Timestamp) -> pd.Series:
+        seen = self._seen_on(meeting)
+        recent = self._books[self._books["release_date"].between(seen - _OLDEST_BOOK, seen)]
+        if recent.empty:
+            raise HawkdoveError(f"{self.folder} has no Beige Book for the meeting of {meeting:%Y-%m-%d}.")
+        return recent.iloc[-1]
+
+    def _overview(self, meeting: pd.Timestamp) -> str:
+        book = self._book(meeting)
+        if pd.isna(book["overview"]):
+            raise HawkdoveError(
+                f"{self.folder}: the Beige Book of {book['release_date']:%Y-%m-%d} has an empty overview."
+            )
+        return book["overview"]
+
+    def _history(self, day: pd.Timestamp) -> pd.DataFrame:
+        """The last two decisions announced before ``day``."""
+        return self._decided[self._decided.index < day].tail(2)
+
+    def _briefing(self, meeting: pd.Timestamp, masked: bool) -> Briefing:
+        day = self._seen_on(meeting)
+        readings, history, text = self._indicators.on(day), self._history(day), self._overview(meeting)
+        fields = {
+            "month": wording.MASKED_MONTH if masked else day.month_name(),
+            "text": wording.mask(text) if masked else text,
+            "indicators": wording.indicators(readings, day, masked),
+            "rates": wording.rates(history, day) or "No earlier decision is on record.",
+        }
+        truth = self._decided["decision"].get(meeting)
+        return Briefing(f"{meeting:%Y-%m-%d}", fields, _numbers(readings, history), truth, _revised(readings))
+
+    def _upcoming(self) -> pd.DatetimeIndex:
+        last = self._decided.index.max()
+        days = self._books.index[self._books.index > last].sort_values()
+        if days.empty:
+            raise HawkdoveError(
+                f"{self.folder} has no Beige Book for a meeting after {last:%Y-%m-%d}. "
+                "It comes out two weeks before the meeting: run `hawkdove data` again then."
+            )
+        return days[:1]
+
+    def _paper_sample(self, days: pd.DatetimeIndex, seed: int) -> pd.DatetimeIndex:
+        """Draw among the meetings whose decision differs from that of at least one neighbour."""
+        regular = self._decided.index.isin(days) | self._decided["scheduled"]
+        moves = self._decided.loc[regular, "decision"]
+        pool = moves[(moves != moves.shift(1).fillna(moves)) | (moves != moves.shift(-1).fillna(moves))]
+        pool = pool[pool.index.isin(days) & pool.index.year.isin(range(_PAPER_YEARS[0], _PAPER_YEARS[1] + 1))]
+        random, drawn = np.random.default_rng(seed), list[pd.Timestamp]()
+        for label, size in _PAPER_SAMPLE.items():
+            among = pool.index[pool == label]
+            if len(among) < size:
+                raise HawkdoveError(
+                    f"The paper's sample needs {size} {label} meetings next to a change of course, and "
+                    f"{self.folder} has {len(among)}. It takes the tables for 2000 to 2025."
+                )
+            drawn.extend(among[random.permutation(len(among))[:size]])
+        return pd.DatetimeIndex(sorted(drawn))
+
+
+def _read_meetings(path: Path) -> pd.DataFrame:
+    optional: dict[str, files.Kind] = {"scheduled": files.YES_NO, "decision": files.MOVES}
+    optional |= dict.fromkeys(["change_bp", "rate_after_lower", "rate_before_lower"], "number")
+    optional |= {"rate_before_upper": "number", "beige_book_date": "date"}
+    table = files.read(path, {"date": "date", "rate_after_upper": "number"}, optional, ("date",))
+    table = table.sort_values("date")
+    target = table["rate_after_upper"]
+    moved = (100 * (target - table["rate_before_upper"].fillna(target.shift()))).round(2)
+    table["change_bp"] = table["change_bp"].fillna(moved)
+    implied = np.sign(table["change_bp"]).map(dict(zip((-1, 0, 1), DEFAULT_LABELS, strict=True)))
+    table["decision"] = table["decision"].astype("str").fillna(implied.astype("str"))
+    clash = implied.notna() & (implied != table["decision"])
+    files.refuse(clash, table["decision"], path, "contradicts the change in the rate")
+    files.refuse(table["decision"].notna() & target.isna(), target, path, "is empty for a decided meeting")
+    if table["decision"].isna().all():
+        raise HawkdoveError(f"{path} holds no decided meeting.")
+    table["rate_after_lower"] = table["rate_after_lower"].fillna(target)
+    table["scheduled"] = table["scheduled"].fillna(True).astype(bool)
+    return table.reset_index(drop=True)
+
+
+def _day(value: Day, name: str) -> pd.Timestamp:
+    """A day given as an argument."""
+    day = pd.Timestamp(value) if isinstance(value, date) else to_dates(pd.Series([str(value)]), name).iloc[0]
+    if pd.isna(day):
+        raise HawkdoveError(f"{name} is empty. Write it as YYYY-MM-DD.")
+    return day.tz_localize(None).normalize()
+
+
+def bounds(since: Day | None, until: Day | None) -> tuple[pd.Timestamp, pd.Timestamp]:
+    """The first and last day of a range. A bare year or month stands for all of it."""
+
+    def span(value: Day, name: str) -> pd.Period:
+        text = str(value)
+        if text.replace("-", "", 1).isdigit() and len(text) in (4, 7):
+            return _day(f"{text}-01-01"[:10], name).to_period("Y" if len(text) == 4 else "M")
+        return _day(value, name).to_period("D")
+
+    first = pd.Timestamp.min if since is None else span(since, "since").start_time
+    last = pd.Timestamp.max if until is None else span(until, "until").end_time.normalize()
+    if first > last:
+        raise HawkdoveError(f"since ({since}) is after until ({until}).")
+    return first, last
+
+
+def _between(days: pd.DatetimeIndex, since: Day | None, until: Day | None) -> pd.DatetimeIndex:
+    first, last = bounds(since, until)
+    chosen = days[(days >= first) & (days <= last)]
+    if chosen.empty:
+        extent = f" They run from {days.min():%Y-%m-%d} to {days.max():%Y-%m-%d}." if len(days) else ""
+        raise HawkdoveError(f"No meeting falls from {since or 'the start'} to {until or 'the end'}.{extent}")
+    return chosen
+
+
+def _revised(readings: dict[str, Reading]) -> tuple[str, ...]:
+    return tuple(SERIES[name] for name, reading in readings.items() if reading.revised)
+
+
+def _numbers(readings: dict[str, Reading], history: pd.DataFrame) -> dict[str, float]:
+    """Each indicator's level and its change over the months shown, the target, and the last two moves."""
+    numbers = {}
+    for name, reading in readings.items():
+        values = reading.values.dropna().to_numpy()
+        numbers |= {name: values[-1], f"{name}_change": round(values[-1] - values[0], 1) + 0.0}
+    moves = [np.nan, np.nan, *history["change_bp"]]
+    numbers["rate"] = [np.nan, *history["rate_after_upper"]][-1]
+    numbers |= {"last_change_bp": moves[-1], "previous_change_bp": moves[-2]}
+    return {name: float(value) for name, value in numbers.items()}

@@ -1,0 +1,68 @@
+"""The FOMC's recorded votes as logs."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from beliefs.log import DEFAULT_LABELS, Log
+from beliefs.read import read_log
+from beliefs.rules import Protocol
+from debate.fomc import files
+
+DIRECTIONS = ("easier", "assent", "tighter")
+SIZES = ("Lower 50+", "Lower 25", "Hold", "Raise 25", "Raise 50+")
+
+
+def read(path: Path, meetings: pd.DataFrame) -> pd.DataFrame:
+    """The table of votes. ``meetings`` is indexed by date; whoever assents is given its decision."""
+    required: dict[str, files.Kind] = {"meeting_date": "date", "member": "text", "dissent": files.YES_NO}
+    optional: dict[str, files.Kind] = {"vote": files.MOVES, "preferred_change_bp": "number"}
+    optional |= {"dissent_direction": {word: word for word in ("easier", "tighter", "other")}}
+    optional |= {"scheduled": files.YES_NO, "dissent_text": "text"}
+    table = files.read(path, required, optional, ("meeting_date", "member"))
+    days = table["meeting_date"]
+    files.refuse(~days.isin(meetings.index), days, path, "is not a decided meeting in the table of meetings")
+    files.refuse(table["dissent"].isna(), table["dissent"], path, "is empty. Write True or False")
+    table["dissent"] = dissent = table["dissent"].astype(bool)
+    direction = table["dissent_direction"]
+    files.refuse(~dissent & direction.notna(), direction, path, "is given for a vote that is no dissent")
+    table["scheduled"] = days.map(meetings["scheduled"])
+    table["decision"] = days.map(meetings["decision"])
+    table["vote"] = table["vote"].astype("str").fillna(table["decision"].mask(dissent))
+    agreed = days.map(meetings["change_bp"]).mask(dissent)
+    table["preferred_change_bp"] = table["preferred_change_bp"].fillna(agreed)
+    return table.sort_values("meeting_date", kind="stable").reset_index(drop=True)
+
+
+def dissents(rows: pd.DataFrame, evidence: pd.DataFrame | None) -> Log:
+    """Votes relative to the decision."""
+    direction = rows["dissent_direction"].where(rows["dissent_direction"].isin(DIRECTIONS))
+    return _log(rows, DIRECTIONS, evidence, label=direction.astype("str").where(rows["dissent"], "assent"))
+
+
+def preferences(rows: pd.DataFrame, evidence: pd.DataFrame | None, sizes: bool) -> Log:
+    """Votes as moves of the rate, with the decision as the truth."""
+    if sizes:
+        label, truth = _sized(rows["preferred_change_bp"]), _sized(rows["change_bp"])
+        return _log(rows, SIZES, evidence, label=label, truth=truth)
+    return _log(rows, DEFAULT_LABELS, evidence, label=rows["vote"], truth=rows["decision"])
+
+
+def _sized(change_bp: pd.Series) -> pd.Series:
+    steps = np.sign(change_bp) * (1 + (change_bp.abs() >= 50))
+    return steps.map(dict(enumerate(SIZES, start=-2)))
+
+
+def _log(
+    rows: pd.DataFrame, labels: tuple[str, ...], evidence: pd.DataFrame | None, **columns: pd.Series
+) -> Log:
+    frame = pd.DataFrame(
+        {
+            "meeting": rows["meeting_date"].dt.strftime("%Y-%m-%d"),
+            "agent": rows["member"],
+            **columns,
+            "justification": rows["dissent_text"],
+        }
+    )
+    return read_log(frame.reset_index(drop=True), labels, evidence=evidence, protocol=Protocol(rounds=1))
