@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
+import pydantic
 
 from beliefs.errors import HawkdoveError, listing
 from beliefs.log import DEFAULT_LABELS
@@ -15,6 +17,27 @@ type Kind = str | Mapping[str, object]
 YES_NO = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 MOVES = {label.casefold(): label for label in DEFAULT_LABELS}
 _SUFFIXES = (".csv", ".csv.gz", ".tsv", ".xlsx", ".parquet")
+RECORD = "hawkdove-data.json"
+
+
+class Record(pydantic.BaseModel):
+    """What `build` notes about a folder."""
+
+    format: Literal[1] = 1
+    digests: dict[str, list[str]] = {}
+    """The SHA-256 of each table that it wrote, so that it never overwrites anybody's own work."""
+    gaps: list[str] = []
+
+
+def record(folder: Path) -> Record:
+    """The record of a built folder; an empty one for any other."""
+    path = folder / RECORD
+    try:
+        return Record.model_validate_json(path.read_bytes()) if path.exists() else Record()
+    except pydantic.ValidationError:
+        raise HawkdoveError(
+            f"{path} is damaged or from a newer hawkdove. Upgrade, or build into a new folder."
+        ) from None
 
 
 def find(folder: Path, name: str, places: tuple[str, ...] = ("",)) -> Path | None:

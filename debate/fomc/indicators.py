@@ -53,19 +53,31 @@ def released_by(series: str, month: pd.Period) -> pd.Timestamp:
     return max(usual, pd.Timestamp(_DELAYED[series].get(str(month), usual)))
 
 
-def read_series(path: Path, column: str) -> pd.Series:
-    """A monthly series as FRED or ALFRED writes it."""
+def _read(path: Path, column: str) -> tuple[pd.Series, pd.Series]:
+    """The days and the values, by line, of a file as FRED or ALFRED writes it."""
     table = read_table(path, ["observation_date", "date", column])
     date = next((name for name in ("observation_date", "date") if name in table), None)
     if date is None or column not in table:
         raise HawkdoveError(
             f"{path} needs the columns 'observation_date' and {column!r}. It has {listing(table.columns)}."
         )
-    months = files.convert(table[date], "date", path).dt.to_period("M")
-    files.refuse(months.isna(), table[date], path, "is empty")
-    files.refuse(months.duplicated(), table[date], path, "repeats a month. The series must be monthly")
-    values = files.convert(table[column].mask(table[column] == "."), "number", path)
-    files.refuse(values <= 0, table[column], path, "must be above zero")
+    days = files.convert(table[date], "date", path)
+    files.refuse(days.isna(), days, path, "is empty")
+    return days, files.convert(table[column].mask(table[column] == "."), "number", path)
+
+
+def read_observations(path: Path, column: str) -> pd.Series:
+    """A series by day."""
+    days, values = _read(path, column)
+    return values.set_axis(pd.DatetimeIndex(days))
+
+
+def read_series(path: Path, column: str) -> pd.Series:
+    """A series by month."""
+    days, values = _read(path, column)
+    months = days.dt.to_period("M")
+    files.refuse(months.duplicated(), days, path, "repeats a month. The series must be monthly")
+    files.refuse(values <= 0, values, path, "must be above zero")
     return values.set_axis(pd.PeriodIndex(months)).sort_index()
 
 

@@ -38,6 +38,8 @@ class Tables:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.gaps = tuple(files.record(folder).gaps)
+        """What `build` could not find."""
         self._meetings = _read_meetings(files.need(folder, "meetings"))
         self._indicators = Indicators(folder)
 
