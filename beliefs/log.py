@@ -1,14 +1,34 @@
 """The validated, immutable log of votes. `beliefs.read.read_log` makes one from a user's input."""
 
-from dataclasses import dataclass, field
+import hashlib
+import html
+import json
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from beliefs import rules
+from beliefs.errors import HawkdoveError
 from beliefs.rules import Protocol
 
 DEFAULT_LABELS = ("Lower", "Hold", "Raise")
+COLUMNS = (
+    "meeting",
+    "round",
+    "turn",
+    "agent",
+    "persona",
+    "label",
+    "truth",
+    "case",
+    "arm",
+    "options",
+    "justification",
+)
+"""The columns that have a meaning in a log."""
+_RESULT_COLUMNS = ("unanimous", "tied", "rounds", "changed")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +55,14 @@ class Log:
     """Whether seats are new people at each meeting."""
     _evidence: pd.DataFrame | None = field(default=None, repr=False)
 
+    def __post_init__(self) -> None:
+        for label in self.labels:
+            if label in _RESULT_COLUMNS:
+                raise HawkdoveError(
+                    f"The label {label!r} would be confused with the result of that name. "
+                    f"List it as {label.title()!r} in labels=; the votes can stay as they are."
+                )
+
     @property
     def votes(self) -> pd.DataFrame:
         """One row per vote. Changing this frame leaves the log as it is."""
@@ -54,6 +82,25 @@ class Log:
     def cases(self) -> pd.Index:
         """The cases, in the log's order."""
         return pd.Index(self._votes["case"].unique(), name="case")
+
+    @property
+    def missing(self) -> int:
+        """How many votes are empty or could not be read."""
+        return int(self._votes["label"].isna().sum())
+
+    @cached_property
+    def digest(self) -> str:
+        """A SHA-256 of the votes (their `COLUMNS`), labels, protocol and evidence, in any file format."""
+        settings = [self.labels, bool(self.ordered), bool(self.anonymous), asdict(self.protocol)]
+        sha = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
+        columns = [self._votes[name] for name in COLUMNS if name in self._votes]
+        if self._evidence is not None:
+            columns += [self._evidence[name] for name in sorted(self._evidence.columns)]
+        for cells in columns:
+            codes, distinct = pd.factorize(cells + 0.0 if cells.dtype == float else cells)  # -0.0 is 0.0
+            sha.update(json.dumps([cells.name, len(codes), distinct.tolist()]).encode())
+            sha.update(codes.astype("<i8").tobytes())
+        return sha.hexdigest()
 
     def allowed(self) -> np.ndarray:
         """Which labels each case allows, ``[label, case]``."""
@@ -87,8 +134,29 @@ class Log:
             rounds=votes.groupby("place")["round"].max().to_numpy() + 1,
         )
 
-    def __repr__(self) -> str:
+    def _repr_html_(self) -> str:
+        stop = {
+            "unanimity": "stops at unanimity",
+            "never": "never stops early",
+            "unknown": "stop rule unknown",
+        }
+        facts = [
+            f"round limit {self.protocol.rounds}",
+            stop[self.protocol.stop],
+            f"decided by {self.protocol.decision}",
+            "no evidence" if self._evidence is None else f"evidence: {', '.join(self._evidence.columns)}",
+        ]
+        first = self._votes.head(8).astype("str").fillna("")
+        first = first.map(lambda cell: cell if len(cell) <= 80 else f"{cell[:79]}…")
         return (
-            f"Log({len(self._votes):,} votes, {len(self.meetings):,} meetings, "
+            '<div class="tex2jax_ignore mathjax_ignore">'
+            f"<p><b>{html.escape(repr(self))}</b><br>{html.escape('; '.join(facts))}</p>"
+            f"{first.to_html(index=False, border=0)}</div>"
+        )
+
+    def __repr__(self) -> str:
+        missing = f" ({self.missing:,} missing)" if self.missing else ""
+        return (
+            f"Log({len(self._votes):,} votes{missing}, {len(self.meetings):,} meetings, "
             f"{self._votes['agent'].nunique():,} agents, labels {'/'.join(self.labels)})"
         )

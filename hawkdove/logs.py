@@ -1,26 +1,41 @@
 """Logs from files, frames, journals and the bundled example."""
 
+import functools
+import re
 from pathlib import Path
 from typing import Any
 
 import hawkdove
 from beliefs import read
+from beliefs.errors import unknown
 from beliefs.log import Log
 
+_EXAMPLES = ("seven", "seven_plus_hawk")
 
+
+def is_journal(source: object) -> bool:
+    """Whether a source is the path of a run's journal."""
+    if not isinstance(source, str | Path) or not Path(source).expanduser().is_file():
+        return False
+    with Path(source).expanduser().open("rb") as file:
+        return (
+            re.match(rb'[^\n{]{0,3}\{[^\n]*"format":\s*"hawkdove-journal"', file.readline(2**24)) is not None
+        )
+
+
+@functools.wraps(read.read_log, assigned=("__doc__",))  # one signature and one description for both
 def read_log(source: Any, *args: Any, **options: Any) -> Log:
-    """Read and validate a log of votes."""
-    if isinstance(source, str | Path):
-        with Path(source).open("rb") as file:
-            if b'"hawkdove-journal"' in file.read(4096).partition(b"\n")[0]:
-                hawkdove._require("debate")
-                from debate.journal import journal_log
+    if is_journal(source):
+        hawkdove._require("debate")
+        from debate.journal import journal_log
 
-                source = journal_log(Path(source))
+        source = journal_log(Path(source).expanduser())
     return read.read_log(source, *args, **options)
 
 
 def example_log(name: str = "seven") -> Log:
-    """The bundled debates, with their evidence."""
+    """Model-labelled debates on 60 FOMC meetings, with their evidence: ``seven`` or ``seven_plus_hawk``."""
+    if name not in _EXAMPLES:
+        raise unknown("example", name, _EXAMPLES)
     folder = Path(__file__).parent / "example"
-    return read_log(folder / f"{name}.csv", evidence=folder / "evidence.csv")
+    return read.read_log(folder / f"{name}.csv", evidence=folder / "evidence.csv")

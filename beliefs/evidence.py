@@ -1,0 +1,152 @@
+"""Tables of evidence: one row of indicators and texts per meeting or case."""
+
+import re
+import warnings
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from beliefs.cells import each, find_dates, iso_if_dates, name_key, refuse, share_of_numbers, to_numbers
+from beliefs.errors import HawkdoveError, listing
+from beliefs.log import Log
+from beliefs.structure import constant_within, identifiers
+from beliefs.tables import UNNAMED, Source, column_key, read_table, source_name
+from beliefs.wide import find_column
+
+type Columns = Mapping[str, str | None]
+
+_OUTCOMES = ("truth", "decision", "label", "outcome")
+_NOT_EVIDENCE = re.compile(rf"{UNNAMED.pattern}|(?i:rate[ _-]?(?:after|decided).*)")
+_BOOLEANS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+_AGREE = "Rows of one case must agree: correct one, or give the meetings different cases."
+
+
+def read_evidence(
+    source: Source, like: Log | pd.DataFrame | None = None, columns: Columns | None = None
+) -> pd.DataFrame:
+    """Read the evidence for cases that have no votes, in the form of `Log.evidence`.
+
+    Cases are named by a column ``case``, ``meeting`` or ``date``, or by the frame's index, or else numbered.
+    With ``like``, a log or its evidence, the result has exactly its columns, of the same kinds.
+    """
+    where = source_name(source)
+    table, keys, content = _opened(source, columns or {})
+    model = like.evidence if isinstance(like, Log) else like
+    if keys:
+        refuse(table[keys[0]].isna(), table[keys[0]], where, "is empty. Name the case.")
+    cases = identifiers(iso_if_dates(table[keys[0]]), where) if keys else table.index.astype("str")
+    if model is None:
+        values = _typed(table[content], where)
+    else:
+        cells = {name: table[find_column(table, name, where)] for name in model.columns}
+        numeric = model.select_dtypes("number").columns
+        values = pd.DataFrame({n: _indicator(c, where) if n in numeric else c for n, c in cells.items()})
+    return _per_case(values, cases.array, where)
+
+
+def evidence_for(log: Log, source: Source, columns: Columns) -> pd.DataFrame:
+    """The evidence for each of a log's cases, in its order."""
+    where = source_name(source)
+    table, keys, content = _opened(source, columns)
+    meetings = log.votes.drop_duplicates("meeting").reset_index(drop=True)
+    if not keys:
+        table, keys = _unnamed_key(table, meetings, where)
+    joins = [_join(meetings[ours], table[key], where) for key in keys for ours in ("case", "meeting")]
+    pairs = min(joins, key=lambda join: join["position"].isna().sum())
+    lacking = pairs["name"][pairs["position"].isna()].unique()
+    if len(lacking):
+        raise HawkdoveError(
+            f"{where} has no evidence for meeting or case {listing(lacking, 5)}. It names "
+            f"{listing(table[keys[0]].dropna().unique(), 3)}. Add the rows, or respell them as in the log."
+        )
+    cases = meetings["case"].array.take(pairs.index)
+    once = ~pd.DataFrame({"case": cases, "position": pairs["position"].array}).duplicated().to_numpy()
+    rows = table.iloc[pairs["position"][once].to_numpy(int)]
+    values = _typed(rows[[name for name in content if name not in keys]], where)
+    return _without_answers(_per_case(values, cases[once], where).reindex(log.cases), meetings, where)
+
+
+def _opened(source: Source, columns: Columns) -> tuple[pd.DataFrame, list[str], list[str]]:
+    """The table, the columns that may name its cases, and those that may be evidence."""
+    keys = [name for name in (columns.get("case"), "case", columns.get("meeting"), "meeting", "date") if name]
+    table = read_table(source, keys)
+    if table.empty:
+        raise HawkdoveError(f"{source_name(source)} has no rows of evidence below its header.")
+    keys = [name for name in dict.fromkeys([*keys, "index"]) if name in table and table[name].notna().any()]
+    outcomes = {column_key(name) for name in (*_OUTCOMES, columns.get("truth"), columns.get("label"))}
+    content = [name for name in table if name not in keys and column_key(name) not in outcomes]
+    return table, keys, [name for name in content if not _NOT_EVIDENCE.fullmatch(name)]
+
+
+def _unnamed_key(table: pd.DataFrame, meetings: pd.DataFrame, where: str) -> tuple[pd.DataFrame, list[str]]:
+    """A frame's index of numbers, or the first column, if it plainly names the log's meetings or cases."""
+    numbers, first = table.index.astype("str"), table.iloc[:, 0]
+    names = [set(meetings["case"]), set(meetings["meeting"])]
+    if share_of_numbers(first) < 0.5 or set(first) in names:
+        return table, [table.columns[0]]
+    if table.index.name == "row" and where == source_name(table) and set(numbers) in names:
+        return table.assign(index=numbers), ["index"]
+    raise HawkdoveError(
+        f"{where} has no column 'meeting' or 'case' to join it to the log, only {listing(table.columns)}. "
+        "Give that name to the column that holds them."
+    )
+
+
+def _join(ours: pd.Series, theirs: pd.Series, where: str) -> pd.DataFrame:
+    """Each of our names beside the position of each row that has it, as text or else as a date."""
+    left, right = each(ours, name_key), each(theirs, name_key)
+    if not left.isin(right).all():
+        our_days = find_dates(ours.rename_axis("meeting number").rename(lambda n: n + 1), "the log")
+        if our_days.notna().any():
+            left = our_days.dt.strftime("%Y-%m-%d").set_axis(ours.index).fillna(left)
+            days = find_dates(theirs, where).dt.strftime("%Y-%m-%d")
+            right = days.where(days.notna(), right.array)
+    positions = pd.Series(np.arange(len(theirs)), index=right.array, name="position")
+    return pd.DataFrame({"key": left, "name": ours}).join(positions, on="key")
+
+
+def _indicator(cells: pd.Series, where: str) -> pd.Series:
+    answers = cells.str.lower()
+    return to_numbers(answers.map(_BOOLEANS) if answers.dropna().isin(_BOOLEANS).all() else cells, where)
+
+
+def _typed(table: pd.DataFrame, where: str) -> pd.DataFrame:
+    """Indicators as numbers. A column is one if a quarter of it is, so that a stray word is refused."""
+    typed = {}
+    for name, cells in table.items():
+        starts = cells.str.slice(0, 40)
+        numeric = share_of_numbers(starts) >= 0.25 or starts.dropna().str.lower().isin(_BOOLEANS).all()
+        typed[name] = _indicator(cells, where) if numeric else cells
+    values = pd.DataFrame(typed, index=table.index).dropna(axis=1, how="all")
+    if values.columns.empty:
+        raise HawkdoveError(f"{where} holds no evidence: add columns of indicators or text for the meetings.")
+    return values
+
+
+def _per_case(values: pd.DataFrame, cases: pd.api.extensions.ExtensionArray, where: str) -> pd.DataFrame:
+    index = pd.Index(cases, name="case", dtype="str")
+    if not index.is_unique:
+        rows = values.assign(case=cases)
+        values = pd.DataFrame({name: constant_within(rows, name, ["case"], where, _AGREE) for name in values})
+    evidence = values.set_axis(index)[~index.duplicated()]
+    evidence.attrs = {}
+    return evidence
+
+
+def _without_answers(evidence: pd.DataFrame, meetings: pd.DataFrame, where: str) -> pd.DataFrame:
+    """Drop a column that repeats the real decision under another name, as a label or as a change's sign."""
+    if "truth" not in meetings:
+        return evidence
+    truth = meetings.dropna(subset="truth").drop_duplicates("case").set_index("case")["truth"]
+    if len(truth) < 10 or truth.nunique() < 2:
+        return evidence
+    for name, cells in evidence.loc[truth.index].items():
+        if cells.dtype == float:
+            same = truth.nunique() == 3 and (np.sign(cells) == truth.cat.codes - 1).all()
+        else:
+            same = (each(cells, name_key) == each(truth, name_key)).all()
+        if same:
+            warnings.warn(f"{where}: {name!r} gives away each decision, so it is left out.", stacklevel=4)
+            evidence = evidence.drop(columns=name)
+    return evidence

@@ -1,0 +1,222 @@
+"""Logs from chat transcripts, whose votes have to be read out of free text."""
+
+import re
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from beliefs.cells import cell_text, name_key
+from beliefs.errors import HawkdoveError, listing, unknown
+from beliefs.labels import label_names
+from beliefs.log import DEFAULT_LABELS, Log
+from beliefs.read import build_log
+from beliefs.tables import check_rows, column_key, decode, json_values, read_bytes, read_table
+
+type Extractor = Callable[[str], object]
+
+_KEYS = {
+    "meeting": ("meeting", "id"),
+    "case": ("case", "question"),
+    "truth": ("truth", "answer"),
+    "arm": ("arm",),
+    "chats": ("agent_responses", "chats", "messages"),
+}
+_LINK = r"(?:is|was|be|remains?|stays?|would|will|should|must|to|for)\b"
+_FILLER = r"(?:still|now|indeed|therefore|clearly|likely|probably|a|option|choice)\b"
+_ANNOUNCES = (
+    rf"\b(?:(?:answer|vote|label|choice|decision)(?: to th(?:e|is) question)?[\s*\"']*(?:[:=]|{_LINK})"
+    rf"|(?:I|we) (?:\w+ )?(?:vote|choose|select|recommend)\b)(?:[\s:,=*\"'`]|{_LINK}|{_FILLER})*"
+)
+_ENDORSED = r"\)?,? is(?:, \w+,| \w+)? the (?:correct|best|right|final|most \w+) (?:answer|choice|option)"
+_DISMISSED = re.compile(r"[)\]*]* (?:is|are|was|seems)(?:n't| (?:\w+ )?(?:not|incorrect|wrong|false))", re.I)
+_NEGATION = r"(?:\b(?:not|never|none|neither|against|cannot|without|if)|n['’]t)\b"
+_SOMEONE_ELSE = r"\b(?:their|his|her|your|agents?'s?|other|previous|earlier|initial|original|last)\b"
+_DOUBTED = re.compile(rf"(?:{_NEGATION}|{_SOMEONE_ELSE})\W*(?:\w+\W+)?$", re.I)
+
+
+def label_extractor(labels: Iterable[object]) -> Extractor:
+    """The default reader of replies: the last label that is announced, or else the one that stands out.
+
+    A label is announced as in "the answer is (B)" or "Vote: Raise", or by closing the reply in brackets.
+    Failing that, it must be the only one that the reply sets in brackets, in bold or on a line of its own.
+    """
+    names = label_names(labels)
+    by_key = {name_key(name): name for name in names}
+    # One letter counts only as a capital, or "a" and "i" would be votes.
+    forms = [re.escape(n) if len(n) > 1 else f"(?-i:{re.escape(n)})" for n in sorted(names, key=len)[::-1]]
+    one = rf"(?<![\w-])(?:{'|'.join(forms)})(?![\w'’-]|\.\d)"
+    announced = re.compile(
+        rf"{_ANNOUNCES}(?:\(X\)\s*)?[(\[]?({one})|({one}){_ENDORSED}|\(({one})\)\W*\Z",
+        re.I,
+    )
+    marked = re.compile(rf"({one})\)|\*\*({one})\W?\*\*|^[^\w\n]{{0,9}}({one})[^\w\n]{{0,9}}$", re.I | re.M)
+    more_after = re.compile(rf"[)\]*]*\s*(?:or|and|/|,)\s*[(\[*]*{one}", re.I)
+    more_before = re.compile(rf"{one}\)?\s*(?:or|and|/|,)\s*\(?$", re.I)
+
+    def sentence_before(match: re.Match[str]) -> str:
+        return re.split(r"[.!?\n]", match.string[max(0, match.start() - 200) : match.start()])[-1]
+
+    def meant(match: re.Match[str]) -> bool:
+        before = sentence_before(match)
+        return not (
+            _DOUBTED.search(before) or _DISMISSED.match(match.string, match.end(match.lastindex or 0))
+        )
+
+    def extract(reply: str) -> str | None:
+        reply = reply.rpartition("</think>")[2]
+        for match in filter(meant, reversed(list(announced.finditer(reply)))):
+            before = sentence_before(match)
+            if match[3] and re.search(_NEGATION, before, re.I):
+                continue
+            several = more_after.match(reply, match.end()) or more_before.search(before)
+            return None if several else by_key.get(name_key(match[match.lastindex or 0]))
+        found = {name_key(match[match.lastindex or 0]): match for match in marked.finditer(reply)}
+        return next((by_key.get(key) for key in found if len(found) == 1 and meant(found[key])), None)
+
+    return extract
+
+
+def read_transcripts(
+    source: str | Path | Iterable[Any],
+    labels: Iterable[object] = DEFAULT_LABELS,
+    ordered: bool | None = None,
+    *,
+    extract: Extractor | None = None,
+    personas: Sequence[str] | Mapping[str, str] | None = None,
+    keys: Mapping[str, str | None] | None = None,
+) -> Log:
+    """Read debates from chats. A reply without a readable label is a missing vote, counted in `Log.missing`.
+
+    Args:
+        source: A JSON Lines or JSON file, or a list, of debates. A debate holds a chat per agent,
+            whose n-th ``assistant`` message is its reply in round n, or one chat of named speakers.
+        labels: The possible answers, from dovish to hawkish if they are ordered.
+        ordered: By default, true unless the labels are single letters.
+        extract: From a reply's text to its label, or to None. By default `label_extractor`.
+        personas: Each seat's persona, in order or by the agent's name.
+        keys: Your names for ``meeting``, ``case``, ``truth``, ``arm`` and ``chats``; None ignores one.
+    """
+    names = label_names(labels)
+    extract = extract or label_extractor(names)
+    for key in set(keys or ()) - set(_KEYS):
+        raise unknown("key of a debate,", key, _KEYS)
+    where = str(source) if isinstance(source, str | Path) else "the transcripts"
+    rows, lines = [], []
+    for number, (line, debate) in enumerate(_debates(source, where)):
+        at = f"{where}, debate {line}"
+        about = _fields(debate, keys or {}, at)
+        for reply in _replies(about.pop("chats"), at):
+            text = reply["justification"]
+            rows.append({"meeting": number, **about, **reply, "label": extract(text) if text else None})
+            lines.append(line)
+        check_rows(len(rows), where)
+    if not rows:
+        raise HawkdoveError(f"{where} has no message with the role 'assistant' or with a speaker's name.")
+    votes = read_table(pd.DataFrame(rows, index=lines, dtype=object)).rename_axis("debate")
+    if personas is not None:
+        votes["persona"] = votes["agent"].map(_personas(personas, votes["agent"].unique())).astype("str")
+    if ordered is None:
+        ordered = not all(len(name) == 1 and name.isalpha() for name in names)
+    log = build_log(votes, where, names, ordered)
+    if log.missing:
+        warnings.warn(
+            f"{log.missing:,} of {len(votes):,} replies in {where} have no readable label and count as missing "
+            "votes. Their text is in the log's justification column; extract= takes another reader.",
+            stacklevel=2,
+        )
+    return log
+
+
+def _debates(source: str | Path | Iterable[Any], where: str) -> list[tuple[int, Any]]:
+    if not isinstance(source, str | Path):
+        return list(enumerate(source, 1))
+    debates = [debate for _, debate in json_values(decode(read_bytes(source), where), where)]
+    if len(debates) == 1 and isinstance(debates[0], list):
+        items = debates[0]
+        debates = (
+            items if all(isinstance(item, dict) and "content" not in item for item in items) else debates
+        )
+    return list(enumerate(debates, 1))
+
+
+def _fields(debate: Any, keys: Mapping[str, str | None], at: str) -> dict[str, Any]:
+    """What a debate says about itself, under our names."""
+    if isinstance(debate, list):
+        return {"chats": debate}
+    if not isinstance(debate, Mapping):
+        raise HawkdoveError(f"{at}: a debate is a JSON object or a list of chats, not {debate!r:.40}.")
+    given = {column_key(key): value for key, value in debate.items()}
+    fields = {}
+    for ours, usual in _KEYS.items():
+        candidates = [column_key(name) for name in ([keys[ours]] if ours in keys else usual) if name]
+        if found := [name for name in candidates if name in given]:
+            fields[ours] = given[found[0]]
+        elif ours == "chats" or keys.get(ours):
+            raise HawkdoveError(
+                f"{at} has no {keys.get(ours) or usual[0]!r}, only {listing(debate)}. "
+                f"Name yours with keys={{{ours!r}: ...}}."
+            )
+    while isinstance(truth := fields.get("truth"), list) and truth:  # [[letter, text]]
+        if len(truth) > 1 and isinstance(truth[0], list):
+            raise HawkdoveError(f"{at} has several true answers. Pass keys={{'truth': None}} to ignore them.")
+        fields["truth"] = truth[0]
+    return fields
+
+
+def _replies(chats: Any, at: str) -> Iterator[dict[str, Any]]:
+    if isinstance(chats, list) and all(isinstance(item, Mapping) for item in chats):
+        yield from _group_chat(chats, at)
+        return
+    seats = {f"a{i}": chat for i, chat in enumerate(chats)} if isinstance(chats, list) else chats
+    if not isinstance(seats, Mapping) or not all(isinstance(chat, list) for chat in seats.values()):
+        raise HawkdoveError(f"{at}: the chats must be a list of messages for each agent.")
+    for agent, chat in seats.items():
+        own = [message for message in chat if not isinstance(message, Mapping) or _is_reply(message)]
+        for number, message in enumerate(own):
+            if message is not None:  # null is silence
+                yield {"round": number, "agent": agent, "justification": _text(message)}
+
+
+def _group_chat(messages: list[Mapping[str, Any]], at: str) -> Iterator[dict[str, Any]]:
+    """Named speakers take turns, and a new round begins when one of them speaks again."""
+    number, spoken = 0, set[str]()
+    for turn, message in enumerate(messages):
+        agent = cell_text(message.get("name") or message.get("speaker") or message.get("agent"))
+        if agent is None and _is_reply(message):
+            raise HawkdoveError(f"{at}: message {turn + 1} has no 'name' to say which agent speaks.")
+        if agent is None or not _is_reply({**message, "role": _speaking_role(message)}):
+            continue
+        if agent in spoken:
+            number, spoken = number + 1, set()
+        spoken.add(agent)
+        yield {"round": number, "turn": turn, "agent": agent, "justification": _text(message)}
+
+
+def _speaking_role(message: Mapping[str, Any]) -> Any:
+    """In a group chat, the other agents' replies are stored as a user's."""
+    return "assistant" if message.get("role", "user") == "user" else message["role"]
+
+
+def _is_reply(message: Mapping[str, Any]) -> bool:
+    """Whether an agent speaks, as opposed to being prompted or calling a tool."""
+    return name_key(message.get("role")) in ("assistant", "model", "ai") and not message.get("tool_calls")
+
+
+def _text(message: Any) -> str:
+    if isinstance(message, Mapping):
+        return _text(message.get("content", message.get("text")))
+    return "\n".join(map(_text, message)) if isinstance(message, list) else cell_text(message) or ""
+
+
+def _personas(personas: Sequence[str] | Mapping[str, str], agents: Sequence[str]) -> Mapping[str, str]:
+    if isinstance(personas, Mapping):
+        for agent in set(personas) - set(agents):
+            raise unknown("agent", agent, agents)
+        return personas
+    if isinstance(personas, str) or len(personas) != len(agents):
+        raise HawkdoveError(f"personas= needs one name for each of the agents {listing(agents)}.")
+    seats = [f"a{i}" for i in range(len(agents))]
+    return dict(zip(seats if set(seats) == set(agents) else agents, personas, strict=True))
