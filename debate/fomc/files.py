@@ -7,6 +7,7 @@ from typing import Literal
 import pandas as pd
 import pydantic
 
+from beliefs.cells import refuse
 from beliefs.errors import HawkdoveError, listing
 from beliefs.log import DEFAULT_LABELS
 from beliefs.tables import read_table, to_dates, to_numbers
@@ -63,16 +64,8 @@ def convert(cells: pd.Series, kind: Kind, path: Path) -> pd.Series:
     if isinstance(kind, str):
         return to_dates(cells, str(path)).dt.tz_localize(None).dt.normalize().astype("datetime64[us]")
     values = cells.str.strip().str.casefold().map(kind)
-    refuse(cells.notna() & values.isna(), cells, path, f"is not one of {listing(kind)}")
+    refuse(cells.notna() & values.isna(), cells, str(path), f"is not one of {listing(kind)}.")
     return values
-
-
-def refuse(wrong: pd.Series, cells: pd.Series, path: Path, problem: str) -> None:
-    """Raise for the first line that is wrong."""
-    if wrong.any():
-        line = wrong.idxmax()
-        value = "" if pd.isna(cells[line]) else f" {str(cells[line]).removesuffix(' 00:00:00')!r}"
-        raise HawkdoveError(f"{path}, line {line}: {cells.name}{value} {problem}.")
 
 
 def read(
@@ -87,6 +80,6 @@ def read(
         cells = table[name] if name in table else pd.Series(None, table.index, "str", name)
         table[name] = convert(cells, kind, path)
     for name in key:
-        refuse(table[name].isna(), table[name], path, "is empty")
-    refuse(table.duplicated(list(key)), table[key[-1]], path, "repeats an earlier row. Keep one")
+        refuse(table[name].isna(), table[name], str(path), "is empty.")
+    refuse(table.duplicated(list(key)), table[key[-1]], str(path), "repeats an earlier row. Keep one.")
     return table

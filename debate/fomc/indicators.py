@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from beliefs.cells import refuse
 from beliefs.errors import HawkdoveError, listing
 from beliefs.tables import read_table
 from debate.fomc import files
@@ -16,10 +17,9 @@ SHOWN = 3
 SERIES = {"unemployment": "UNRATE", "inflation": "CPIAUCSL"}
 
 _OUT_BY = {"UNRATE": 10, "CPIAUCSL": 26}
-"""The day of the next month by which a month's figure is out, however its calendar falls."""
+"""The day of the next month by which a month's figure is out, however the calendar has fallen since 2000."""
 _DELAYED = {  # by lapses in federal funding
     "UNRATE": {
-        "1995-12": "1996-01-19",
         "2013-09": "2013-10-22",
         "2025-09": "2025-11-20",
         "2025-10": "2025-12-16",
@@ -27,8 +27,6 @@ _DELAYED = {  # by lapses in federal funding
         "2026-01": "2026-02-11",
     },
     "CPIAUCSL": {
-        "1995-12": "1996-02-01",
-        "1996-01": "1996-02-28",
         "2013-09": "2013-10-30",
         "2025-10": "2025-12-18",
     },
@@ -62,7 +60,7 @@ def _read(path: Path, column: str) -> tuple[pd.Series, pd.Series]:
             f"{path} needs the columns 'observation_date' and {column!r}. It has {listing(table.columns)}."
         )
     days = files.convert(table[date], "date", path)
-    files.refuse(days.isna(), days, path, "is empty")
+    refuse(days.isna(), days, str(path), "is empty.")
     return days, files.convert(table[column].mask(table[column] == "."), "number", path)
 
 
@@ -76,8 +74,8 @@ def read_series(path: Path, column: str) -> pd.Series:
     """A series by month."""
     days, values = _read(path, column)
     months = days.dt.to_period("M")
-    files.refuse(months.duplicated(), days, path, "repeats a month. The series must be monthly")
-    files.refuse(values <= 0, values, path, "must be above zero")
+    refuse(months.duplicated(), days, str(path), "repeats a month. The series must be monthly.")
+    refuse(values <= 0, values, str(path), "must be above zero.")
     return values.set_axis(pd.PeriodIndex(months)).sort_index()
 
 

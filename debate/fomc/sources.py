@@ -53,7 +53,7 @@ class Sources:
     def meetings(self, events: list[pages.Event]) -> pd.DataFrame:
         """Scheduled meetings, and unscheduled ones that moved the rate.
 
-        FRED gives the target on the day before and two days after. Where it ends too soon, the statement does.
+        FRED gives the target on the day before and two days after. If it ends too soon, the statement does.
         """
         single, lower, upper = (self._daily(name) for name in ("DFEDTAR", "DFEDTARL", "DFEDTARU"))
         daily = pd.DataFrame({"lower": lower.combine_first(single), "upper": upper.combine_first(single)})
@@ -124,7 +124,7 @@ class Sources:
         return values.to_timestamp().rename_axis("observation_date").reset_index()
 
     def vintages(self, days: Iterable[pd.Timestamp]) -> pd.DataFrame:
-        """The last two years of each series as it stood on each day. The reply must name the day asked for."""
+        """Two years of each series as it stood on each day. The reply must name the day asked for."""
         rows = []
         for day in self._bar(sorted(set(days)), "Vintages"):
             for name in indicators.SERIES.values():

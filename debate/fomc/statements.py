@@ -15,8 +15,12 @@ _WISH = r"\bprefer(?:red|s)\b(?: at this meeting)? "
 _MOVES = {
     1: rf"{_WISH}(?:to (?:raise|increase) the target|an? (?:[\w/-]+ ){{0,3}}increase\b)",
     -1: rf"{_WISH}(?:to (?:lower|reduce|cut) the target|an? (?:[\w/-]+ ){{0,3}}(?:reduction|decrease|cut)\b)",
-    0: rf"{_WISH}(?:no change|to (?:maintain|keep|leave) the (?:existing |current )?(?:target|federal funds))",
+    0: rf"{_WISH}(?:no change|to (?:maintain|keep|leave) the (?:\w+ )?(?:target|federal funds))",
 }
+_SOME_MOVE = (
+    r"(?:basis|percentage|quarter|half)[ -]point|\b(?:favor|want|support|prefer|vot)\w* (?:\S+ ){0,3}"
+    r"(?:rais|increas|hik|lower|reduc|cut)\w* (?:in |of )?(?:the )?(?:target|federal funds|policy rate|rate)"
+)
 
 
 @dataclass(frozen=True)
@@ -83,7 +87,8 @@ def preference(reason: str, before: float, change_bp: float) -> tuple[float, flo
     """
     wishes = {sign: found for sign, wish in _MOVES.items() if (found := re.search(wish, reason))}
     if len(wishes) != 1:
-        about_words = not wishes and change_bp == 0  # a dissent over guidance or the balance sheet
+        # Against a Hold, a dissent that names no move is about guidance or the balance sheet.
+        about_words = not wishes and change_bp == 0 and not re.search(_SOME_MOVE, reason)
         return (0, 0) if about_words else (np.nan, np.nan)
     ((sign, found),) = wishes.items()
     wish = re.split(r"\.(?: |$)", reason[found.start() :])[0]

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from beliefs.cells import refuse
 from beliefs.errors import HawkdoveError, unknown
 from beliefs.log import DEFAULT_LABELS, Log
 from beliefs.tables import to_dates
@@ -56,6 +57,11 @@ class Tables:
         """One row per ``meeting_date`` and voting ``member``."""
         return self._votes.copy(deep=False)
 
+    @property
+    def briefed(self) -> list[str]:
+        """The decided meetings that have a Beige Book of their own, as YYYY-MM-DD."""
+        return list(self._books.index.intersection(self._decided.index).sort_values().strftime("%Y-%m-%d"))
+
     def beige_book(self, meeting: Day) -> dict[str, str]:
         """The latest Beige Book before a meeting: ``summary``, then each district under its city."""
         released = self._book(self._meeting(meeting))["release_date"]
@@ -85,7 +91,7 @@ class Tables:
             raise HawkdoveError(
                 "The paper's sample holds past meetings only. Ask for it or for the next one."
             )
-        days = self._books.index.intersection(self._decided.index).sort_values()
+        days = pd.DatetimeIndex(self.briefed)
         if upcoming:
             days = self._upcoming()
         elif sample == "paper":
@@ -151,10 +157,10 @@ class Tables:
         kinds = {"release_date": "date", "meeting_date": "date", "overview": "text"}
         books = files.read(path, kinds, {}, ("meeting_date",))
         late = ~(books["release_date"] < books["meeting_date"])
-        files.refuse(late, books["release_date"], path, "must be a day before its meeting_date")
+        refuse(late, books["release_date"], str(path), "must be a day before its meeting_date.")
         stray = ~books["meeting_date"].isin(self._meetings["date"])
         stray &= books["meeting_date"].between(self._decided.index.min(), self._decided.index.max())
-        files.refuse(stray, books["meeting_date"], path, "is not a date in the table of meetings")
+        refuse(stray, books["meeting_date"], str(path), "is not a date in the table of meetings.")
         return books.sort_values("release_date").set_index("meeting_date")
 
     def _roll_calls(
@@ -250,8 +256,8 @@ def _read_meetings(path: Path) -> pd.DataFrame:
     implied = np.sign(table["change_bp"]).map(dict(zip((-1, 0, 1), DEFAULT_LABELS, strict=True)))
     table["decision"] = table["decision"].astype("str").fillna(implied.astype("str"))
     clash = implied.notna() & (implied != table["decision"])
-    files.refuse(clash, table["decision"], path, "contradicts the change in the rate")
-    files.refuse(table["decision"].notna() & target.isna(), target, path, "is empty for a decided meeting")
+    refuse(clash, table["decision"], str(path), "contradicts the change in the rate.")
+    refuse(table["decision"].notna() & target.isna(), target, str(path), "is empty for a decided meeting.")
     if table["decision"].isna().all():
         raise HawkdoveError(f"{path} holds no decided meeting.")
     table["rate_after_lower"] = table["rate_after_lower"].fillna(target)

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from beliefs.cells import refuse
 from beliefs.log import DEFAULT_LABELS, Log
 from beliefs.read import read_log
 from beliefs.rules import Protocol
@@ -22,11 +23,11 @@ def read(path: Path, meetings: pd.DataFrame) -> pd.DataFrame:
     optional |= {"scheduled": files.YES_NO, "dissent_text": "text"}
     table = files.read(path, required, optional, ("meeting_date", "member"))
     days = table["meeting_date"]
-    files.refuse(~days.isin(meetings.index), days, path, "is not a decided meeting in the table of meetings")
-    files.refuse(table["dissent"].isna(), table["dissent"], path, "is empty. Write True or False")
+    refuse(~days.isin(meetings.index), days, str(path), "is not a decided meeting in the table of meetings.")
+    refuse(table["dissent"].isna(), table["dissent"], str(path), "is empty. Write True or False.")
     table["dissent"] = dissent = table["dissent"].astype(bool)
     direction = table["dissent_direction"]
-    files.refuse(~dissent & direction.notna(), direction, path, "is given for a vote that is no dissent")
+    refuse(~dissent & direction.notna(), direction, str(path), "is given for a vote that is no dissent.")
     table["scheduled"] = days.map(meetings["scheduled"])
     table["decision"] = days.map(meetings["decision"])
     table["vote"] = table["vote"].astype("str").fillna(table["decision"].mask(dissent))

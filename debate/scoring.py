@@ -1,0 +1,265 @@
+"""Scoring a committee's decisions against the real ones."""
+
+import importlib
+import warnings
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from beliefs.errors import HawkdoveError, listing, unknown
+from beliefs.log import DEFAULT_LABELS, Log
+from debate import baselines, journal
+from debate.fomc.tables import Tables, load
+from debate.scoring_tables import Scores, Tabulator, seats
+
+type Calls = dict[str, pd.DataFrame]
+Ties = Literal["undecided", "rule"]
+
+FULL, NO_DEBATE = "full", "no-debate"
+_DRAWS = (100, 100_000)
+_FEW_CASES = 20
+
+
+def score(
+    source: str | Path | Log,
+    data: str | Path | Tables | None = None,
+    *,
+    reference: str | None = None,
+    ties: Ties = "undecided",
+    level: float = 0.9,
+    draws: int = 4000,
+    seed: int = 0,
+) -> Scores:
+    """Score the decisions of a run's journal, or of a log with ``truth``.
+
+    Args:
+        source: A journal's path, or a `Log`.
+        data: A folder of FOMC tables. The baselines learn from all its earlier meetings, and it supplies
+            decisions that were not yet known at the time of the run.
+        reference: The row that ``differences`` compares with. By default ``full``, or else the first arm.
+        ties: A tied plurality is ``"undecided"``, a miss, or is settled by the log's tie-breaking ``"rule"``.
+        level: The intervals' coverage.
+        draws: How often the cases are resampled.
+
+    Returns:
+        Tables by name: ``scores``, ``differences``, ``confusion``, ``personas``, ``transitions`` and, after a
+        recall audit, ``recall``. A MiniFed journal has tables of its own.
+    """
+    if ties not in ("undecided", "rule"):
+        raise unknown("treatment of ties", ties, ["undecided", "rule"])
+    if not _DRAWS[0] <= draws <= _DRAWS[1] or seed < 0:
+        raise HawkdoveError(f"draws runs from {_DRAWS[0]} to {_DRAWS[1]:,}, and the seed from 0.")
+    if not isinstance(source, str | Path | Log):
+        raise HawkdoveError("score takes a journal's path or a Log. Make a Log of a table with read_log.")
+    if isinstance(source, Log):
+        log, audit, notes = source, None, list[str]()
+    elif journal.read_header(path := Path(source).expanduser()).study.protocol == "minifed":
+        return Scores(importlib.import_module("debate.minifed.scoring").score(path, data))
+    else:
+        log, audit, notes = _read_journal(path)
+    tabulator = Tabulator(log.labels, level, draws, seed)
+    return _score(log, audit, None if data is None else load(data), tabulator, reference, ties, notes)
+
+
+def _read_journal(path: Path) -> tuple[Log, pd.DataFrame, list[str]]:
+    """The log, the recall audit, and what a reader of the scores must know about the run."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        log = journal.journal_log(path)
+    notes = [str(warning.message) for warning in caught if issubclass(warning.category, UserWarning)]
+    study, audit = journal.read_header(path).study, journal.recalled(path)
+    if revised := [case.revised for case in study.cases if case.revised]:
+        series = " and ".join(dict.fromkeys(name for names in revised for name in names))
+        notes.append(
+            f"{len(revised)} of {len(study.cases)} cases showed revised {series} for want of a vintage."
+        )
+    if study.fomc and audit.empty:
+        notes.append(
+            "The run has no recall audit: a model may remember these decisions rather than infer them."
+        )
+    return log, audit, notes
+
+
+def _score(
+    log: Log,
+    audit: pd.DataFrame | None,
+    tables: Tables | None,
+    tabulator: Tabulator,
+    reference: str | None,
+    ties: Ties,
+    notes: list[str],
+) -> Scores:
+    truth = _truth(log, tables, notes)
+    arms, models = _committees(log, truth, ties)
+    simple = _baselines(log, truth, tables, notes)
+    answers = _answers(audit, truth)
+    calls = arms | simple | {f"date only: {model}": made for model, made in answers.items()}
+    if len(calls) < len(arms) + len(simple) + len(answers):
+        raise HawkdoveError(f"An arm has the name of a baseline ({listing(simple)}). Rename it.")
+    reference = reference or next(iter(arms))
+    if reference not in calls:
+        raise unknown("reference", reference, calls)
+    scores = tabulator.scores(calls).rename_axis("arm")
+    scores.insert(2, "tied", [made["tied"].sum() if "tied" in made else 0 for made in calls.values()])
+    result = Scores(scores=_noted(scores, *_caveats(log, truth, scores, tabulator, ties), *notes))
+    if not (differences := tabulator.differences(calls, reference)).empty:
+        result["differences"] = _noted(
+            differences, f"Each row less {reference!r}, on the cases that both have."
+        )
+    result["confusion"] = _noted(tabulator.confusion(arms), "Rows are the real decisions.")
+    meetings = _meetings(log)
+    seated = seats(log, meetings["arm"][meetings["case"].isin(truth.index)])
+    result["personas"] = tabulator.personas(seated)
+    result["transitions"] = _noted(
+        tabulator.transitions(seated), "Rows are opening votes, columns final ones."
+    )
+    if split := _split_by_recall(arms, models, answers):
+        result["recall"] = _noted(
+            tabulator.scores(split).rename_axis(["arm", "recalled"]),
+            "A case is recalled if a model of that arm named its decision from the date alone. "
+            "A lucky guess counts too, so the two groups differ in their mix of decisions.",
+        )
+    return result
+
+
+def _noted(table: pd.DataFrame, *notes: str) -> pd.DataFrame:
+    table.attrs["notes"] = list(notes)
+    return table
+
+
+def _meetings(log: Log) -> pd.DataFrame:
+    """Each meeting's case and arm."""
+    first = log.votes.drop_duplicates("meeting").set_index("meeting")
+    return first.assign(arm=first.get("arm", FULL))[["case", "arm"]].fillna({"arm": FULL})
+
+
+def _truth(log: Log, tables: Tables | None, notes: list[str]) -> pd.Series:
+    """The real decision of each case that has one."""
+    truth = pd.Series(None, log.cases, "str")
+    if "truth" in log.votes:
+        by_case = log.votes["truth"].astype("str").groupby(log.votes["case"], sort=False)
+        if (mixed := by_case.nunique() > 1).any():
+            raise HawkdoveError(
+                f"The case {mixed.idxmax()!r} has two truths. Give each question its own case."
+            )
+        truth = by_case.first()
+    if tables is not None:
+        if log.labels != DEFAULT_LABELS:
+            raise HawkdoveError(
+                f"FOMC tables score Lower, Hold and Raise, not {listing(log.labels)}. Omit data."
+            )
+        real = _decisions(tables).reindex(truth.index)
+        if (differs := truth.notna() & real.notna() & (truth != real)).any():
+            notes.append(
+                f"The log's truth is used, though the tables differ for {listing(truth.index[differs])}."
+            )
+        truth = truth.fillna(real)
+    if truth.isna().all():
+        raise HawkdoveError(
+            "No meeting has a real decision to score against. Give the log a 'truth' column, "
+            "or give as data a folder of FOMC tables that holds these meetings."
+        )
+    if truth.hasnans:
+        notes.append(f"Left out for want of a real decision: {listing(truth.index[truth.isna()])}.")
+    return truth.dropna()
+
+
+def _decisions(tables: Tables) -> pd.Series:
+    return tables.meetings["decision"].set_axis(tables.meetings["date"].dt.strftime("%Y-%m-%d")).dropna()
+
+
+def _decide(log: Log, truth: pd.Series, ties: Ties) -> pd.DataFrame:
+    """Each scored meeting's decision: empty where nobody voted or no one label won."""
+    outcomes, meetings = log.outcomes(), _meetings(log)
+    shares = outcomes[list(log.labels)]
+    settled = shares.max(axis=1) == 1
+    if ties == "undecided" and log.protocol.decision == "plurality":
+        settled &= ~outcomes["tied"]
+    calls = meetings.assign(
+        truth=meetings["case"].map(truth),
+        decision=shares.idxmax(axis=1).where(settled),
+        tied=outcomes["tied"],
+    )
+    return calls.assign(rounds=outcomes["rounds"]).dropna(subset="truth")
+
+
+def _committees(log: Log, truth: pd.Series, ties: Ties) -> tuple[Calls, dict[str, set[str] | None]]:
+    """The calls of each arm and of the opening round, and the models behind them where the log says."""
+    arms: Calls = dict(list(_decide(log, truth, ties).groupby("arm", sort=False)))
+    arms = dict(sorted(arms.items(), key=lambda item: item[0] != FULL))
+    votes, parents = log.votes, {name: name for name in arms}
+    opening = votes[votes["round"] == 0].reset_index(drop=True)
+    heard = "turn" in opening and (opening.groupby("meeting")["turn"].nunique() > 1).any()
+    if len(opening) and (log.protocol.private_opening or not heard):
+        first = _decide(Log(opening, log.labels, log.protocol, log.ordered), truth, ties)
+        debated = [FULL] if FULL in arms else list(arms)
+        for arm, made in first[first["arm"].isin(debated)].groupby("arm", sort=False):
+            name = NO_DEBATE if len(debated) == 1 and NO_DEBATE not in arms else f"{arm}, {NO_DEBATE}"
+            rounds = log.protocol.rounds if len(debated) == 1 else arms[arm]["rounds"].max()
+            if name not in arms and rounds > 1:
+                arms[name], parents[name] = made, arm
+    if "model" not in votes:
+        return arms, dict.fromkeys(arms)
+    used = votes["model"].groupby(votes["meeting"].map(_meetings(log)["arm"])).unique()
+    return arms, {name: set(used[parent]) for name, parent in parents.items()}
+
+
+def _calls(labels: pd.Series, truth: pd.Series) -> pd.DataFrame:
+    """One label per case, as calls."""
+    calls = pd.DataFrame({"case": labels.index, "decision": labels.to_numpy()})
+    return calls.assign(truth=calls["case"].map(truth)).dropna(subset="truth")
+
+
+def _baselines(log: Log, truth: pd.Series, tables: Tables | None, notes: list[str]) -> Calls:
+    if tables is None:
+        history, known = log.evidence if log.evidence is not None else pd.DataFrame(index=log.cases), truth
+    else:
+        known = _decisions(tables).loc[lambda real: real.index <= truth.index.max()]
+        known = known[known.index.isin(tables.briefed)]
+        history = tables.evidence(truth.index.union(known.index), text=True).set_index("meeting")
+    found = baselines.forecasts(history, known, truth.index, log.labels)
+    if baselines.INDICATORS in found or baselines.TEXT in found:
+        source = "this log's earlier cases alone" if tables is None else "all earlier meetings in the tables"
+        notes.append(f"The regressions ({baselines.INDICATORS}) are refitted for each case on {source}.")
+    elif tables is None and log.labels == DEFAULT_LABELS:
+        notes.append("For the regression baselines, give a folder of FOMC tables as data.")
+    return {name: _calls(labels, truth) for name, labels in found.items()}
+
+
+def _answers(audit: pd.DataFrame | None, truth: pd.Series) -> Calls:
+    """What each model answered from the date alone."""
+    if audit is None:
+        return {}
+    asked = audit[audit["case"].isin(truth.index)]
+    return {model: _calls(rows.set_index("case")["label"], truth) for model, rows in asked.groupby("model")}
+
+
+def _split_by_recall(
+    arms: Calls, models: dict[str, set[str] | None], answers: Calls
+) -> dict[tuple[str, bool], pd.DataFrame]:
+    """A case is unknown to an arm only if each of its models was asked, answered, and was wrong."""
+    split = {}
+    for name, made in arms.items():
+        asked = [rows for model, rows in answers.items() if model in (models[name] or answers)]
+        if not asked:
+            continue
+        told = pd.concat(asked).dropna(subset="decision")
+        right = (told["decision"] == told["truth"]).groupby(told["case"]).agg(["any", "size"])
+        knew = made["case"].map(right["any"][right["any"] | (right["size"] == len(asked))])
+        split |= {(name, bool(recalled)): rows for recalled, rows in made.groupby(knew)}
+    return split
+
+
+def _caveats(log: Log, truth: pd.Series, scores: pd.DataFrame, tabulator: Tabulator, ties: Ties) -> list[str]:
+    notes = [f"Macro averages, with {100 * tabulator.level:g}% intervals from resampling cases."]
+    if absent := [label for label in log.labels if label not in set(truth)]:
+        notes.append(f"{listing(absent)} never really occurs, and is left out of the averages.")
+    if len(truth) < _FEW_CASES:
+        notes.append(f"With only {len(truth)} cases, these intervals are too narrow.")
+    if scores["undecided"].any():
+        tied = (
+            "a tie, " if ties == "undecided" and log.protocol.decision == "plurality" else "an even split, "
+        )
+        notes.append(f"Undecided meetings ({tied}no readable vote, or no earlier meeting) count as misses.")
+    return notes
