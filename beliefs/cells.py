@@ -21,7 +21,8 @@ NOT_AVAILABLE = frozenset({"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null"})
 """What programs write for an empty cell, as `name_key` spells it."""
 
 _NO_VALUE = NOT_AVAILABLE | {"", "none", "nat", ".", "..", "...", "-", "--"}
-_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
+_INVISIBLE = "[\u00ad\u200b\u200e\u200f\u2060\ufeff]"
+_WHOLE = re.compile(r"\+?(-?[0-9]+)(?:[.,]0+)?")
 _PLAIN = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _UNIT = r"%|[$€£¥]|per ?cent|pct|bps?|pp"
 _WITH_POINT = rf"{_PLAIN}|[+-]?[1-9][0-9]{{0,2}}(?:,[0-9]{{2,3}})*,[0-9]{{3}}(?:\.[0-9]*)?"
@@ -41,7 +42,7 @@ _DATE_SHAPES = {
 }
 
 
-def place(cells: pd.Series | pd.DataFrame, position: int, where: str) -> str:
+def place(cells: pd.Series | pd.DataFrame, position: Any, where: str) -> str:
     """Where a row is, as in ``votes.csv, line 12``."""
     return f"{where}, {cells.index.name or 'row'} {cells.index[position]}"
 
@@ -58,6 +59,8 @@ def refuse(bad: Any, cells: pd.Series, where: str, problem: str) -> None:
 
 def cell_text(value: Any) -> str | None:
     """One value as text: 5.0 is ``5``, midnight is its date, a list is JSON, and a missing value is None."""
+    if type(value) is int:
+        return str(value)
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     if isinstance(value, str):
@@ -66,7 +69,7 @@ def cell_text(value: Any) -> str | None:
         return json.dumps([cell_text(item) for item in value], ensure_ascii=False)
     if pd.isna(value) is True:
         return None
-    if isinstance(value, float | np.floating) and value.is_integer() and abs(value) < 1e16:
+    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(float(value)) < 1e16:
         return str(int(value))
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
@@ -83,24 +86,29 @@ def each(cells: pd.Series, function: Callable[[Any], str | None]) -> pd.Series:
 def as_text(cells: pd.Series) -> pd.Series:
     """A column of any type as trimmed text, with NaN for empty cells."""
     if cells.dtype == object:
-        cells = pd.Series([cell_text(value) for value in cells], cells.index, "str", cells.name)
+        plain = pd.api.types.infer_dtype(cells) == "string" and "".join(cells.dropna()).isascii()
+        if not plain:
+            cells = pd.Series([cell_text(value) for value in cells.tolist()], cells.index, "str", cells.name)
     elif not isinstance(cells.dtype, pd.StringDtype) and cells.dtype != np.float32:
         cells = each(cells, cell_text)
-    text = cells.astype("str").str.strip()
+    text = cells.astype("str")
+    if not text.dropna().str.isascii().all():
+        text = text.str.normalize("NFC").str.replace("\xa0", " ").str.replace(_INVISIBLE, "", regex=True)
+    text = text.str.strip()
     return text.mask(text == "")
 
 
 def tidy(name: str) -> str:
     """A name without stray spaces, line breaks or invisible marks."""
     if not name.isascii():
-        name = unicodedata.normalize("NFC", name.translate(_INVISIBLE))
+        name = unicodedata.normalize("NFC", re.sub(_INVISIBLE, "", name))
     return " ".join(name.split())
 
 
 def name_key(name: object) -> str:
     """What the spellings of one name share: no letter case, no stray spaces, and ``5`` for ``+5.0``."""
     key = tidy(unicodedata.normalize("NFKC", cell_text(name) or "")).casefold().replace("−", "-")
-    whole = re.fullmatch(r"\+?(-?[0-9]+)(?:[.,]0+)?", key)
+    whole = _WHOLE.fullmatch(key)
     return whole[1] if whole else key
 
 
@@ -207,7 +215,7 @@ def find_dates(cells: pd.Series, where: str) -> pd.Series:
     days = _parsed(words, _DATE_SHAPES)
     days = np.where(np.isnat(days), _year_last(words, first, where), days)
     serial = folded.str.fullmatch(r"[1-6][0-9]{4}(?:\.[0-9]+)?").to_numpy(bool)
-    days[serial] = np.datetime64("1899-12-30") + folded[serial].astype(float).to_numpy().astype(int)
+    days[serial] = np.datetime64("1899-12-30") + folded[serial].str.slice(0, 5).to_numpy(int).astype("m8[D]")
     found = np.append(days, np.datetime64("NaT", "us"))[pd.Index(first).get_indexer(text)]
     return pd.Series(found, index=cells.index, name=cells.name)
 

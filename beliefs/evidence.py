@@ -52,8 +52,8 @@ def evidence_for(log: Log, source: Source, columns: Columns) -> pd.DataFrame:
     meetings = log.votes.drop_duplicates("meeting").reset_index(drop=True)
     if not keys:
         table, keys = _unnamed_key(table, meetings, where)
-    joins = [_join(meetings[ours], table[key], where) for key in keys for ours in ("case", "meeting")]
-    pairs = min(joins, key=lambda join: join["position"].isna().sum())
+    stands_for = {name: ours for ours in ("meeting", "case") for name in (ours, columns.get(ours)) if name}
+    pairs = _best_join(meetings, table[keys], stands_for, where)
     lacking = pairs["name"][pairs["position"].isna()].unique()
     if len(lacking):
         raise HawkdoveError(
@@ -73,7 +73,8 @@ def _opened(source: Source, columns: Columns) -> tuple[pd.DataFrame, list[str], 
     table = read_table(source, keys)
     if table.empty:
         raise HawkdoveError(f"{source_name(source)} has no rows of evidence below its header.")
-    keys = [name for name in dict.fromkeys([*keys, "index"]) if name in table and table[name].notna().any()]
+    keys += ["index"] if table.columns[0] == "index" else []
+    keys = [name for name in dict.fromkeys(keys) if name in table and table[name].notna().any()]
     outcomes = {column_key(name) for name in (*_OUTCOMES, columns.get("truth"), columns.get("label"))}
     content = [name for name in table if name not in keys and column_key(name) not in outcomes]
     return table, keys, [name for name in content if not _NOT_EVIDENCE.fullmatch(name)]
@@ -91,6 +92,26 @@ def _unnamed_key(table: pd.DataFrame, meetings: pd.DataFrame, where: str) -> tup
         f"{where} has no column 'meeting' or 'case' to join it to the log, only {listing(table.columns)}. "
         "Give that name to the column that holds them."
     )
+
+
+def _best_join(
+    meetings: pd.DataFrame, keys: pd.DataFrame, stands_for: Mapping[str, str], where: str
+) -> pd.DataFrame:
+    """The first key's join that covers the log, or else the one that comes nearest.
+
+    A key is matched to what its name says. Only if that finds nothing, or its name does not say, is it
+    matched to the meetings or the cases, whichever use more of its rows: both may be numbered from 1.
+    """
+    joins = []
+    for key in keys:
+        pairs = _join(meetings[stands_for[key]], keys[key], where) if key in stands_for else None
+        if pairs is None or pairs["position"].isna().all():
+            both = [_join(meetings[ours], keys[key], where) for ours in ("case", "meeting")]
+            pairs = max(both, key=lambda join: (join["position"].nunique(), join["position"].count()))
+        if pairs["position"].notna().all():
+            return pairs
+        joins.append(pairs)
+    return min(joins, key=lambda join: join["position"].isna().sum())
 
 
 def _join(ours: pd.Series, theirs: pd.Series, where: str) -> pd.DataFrame:

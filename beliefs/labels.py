@@ -42,6 +42,14 @@ def label_names(labels: Iterable[object]) -> tuple[str, ...]:
     return tuple(names)
 
 
+def stated_labels(dtype: object) -> tuple[str, ...] | None:
+    """The scale of an ordered categorical. The default labels keep their own order."""
+    if not isinstance(dtype, pd.CategoricalDtype) or not dtype.ordered:
+        return None
+    default = set(map(name_key, dtype.categories)) <= set(map(name_key, DEFAULT_LABELS))
+    return None if default else label_names(dtype.categories)
+
+
 def recoded(cells: pd.Series, recode: Recode | None) -> pd.Series:
     """Replace what cells say by a mapping or a function. None or an empty text makes a missing vote."""
     if recode is None:
@@ -91,7 +99,10 @@ def to_labels(cells: pd.Series, labels: Sequence[str], ordered: bool, where: str
     """Cells as a categorical over ``labels``. ``NA`` and its like are missing, unless they are labels."""
     known = dict.fromkeys(NOT_AVAILABLE | {""}, -1) | {name_key(name): i for i, name in enumerate(labels)}
     positions, distinct = pd.factorize(cells)
-    codes = np.array([known.get(name_key(cell), -2) for cell in distinct] + [-1])[positions]
+    keys = map(name_key, distinct)
+    codes = np.array([known.get(key, known.get(key.strip("*").rstrip("."), -2)) for key in keys] + [-1])[
+        positions
+    ]
     problem = (
         f"is not one of the labels {listing(labels, 15)}. Correct it, list them with labels= (--labels), "
         "or translate it with recode= (--recode)."

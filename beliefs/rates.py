@@ -64,7 +64,7 @@ def label_rates(votes: pd.DataFrame, labels: Sequence[str], where: str) -> pd.Da
         except HawkdoveError:
             refuse(keys.str.fullmatch(r"\D{5,}") & ~keys.isin(words), votes[name], where, problem)
             raise
-        refuse(rates.notna() & before.isna(), votes["rate_before"], where, "is empty. Fill it in.")
+        refuse(rates.notna() & before.isna(), votes["rate_before"], where, "holds no rate. Fill it in.")
         if rates.notna().any():
             _check_units(rates, before, where)
         step = (rates - before).fillna(0).to_numpy()

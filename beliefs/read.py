@@ -11,7 +11,16 @@ from beliefs import structure
 from beliefs.cells import NOT_AVAILABLE, each, iso_if_dates, name_key, refuse
 from beliefs.errors import HawkdoveError, listing, unknown
 from beliefs.evidence import Columns, evidence_for
-from beliefs.labels import Recode, check_options, infer_labels, label_names, recoded, to_labels, to_options
+from beliefs.labels import (
+    Recode,
+    check_options,
+    infer_labels,
+    label_names,
+    recoded,
+    stated_labels,
+    to_labels,
+    to_options,
+)
 from beliefs.log import COLUMNS, DEFAULT_LABELS, Log
 from beliefs.rates import chain_rates, label_rates
 from beliefs.rules import Protocol
@@ -74,8 +83,13 @@ def read_log(
             log = _read_again(source, names, ordered, own, keep, recode, turns, anonymous)
     else:
         name = source_name(source)
+        if names is None and recode is None and rate_before is None and isinstance(source, pd.DataFrame):
+            names = stated_labels(source.dtypes.get(columns.get("label") or "label"))
+        vote_columns = [vote_columns] if isinstance(vote_columns, str) else vote_columns
         theirs = [*columns.values(), *keep, rate_before if isinstance(rate_before, str) else None]
-        table = read_table(source, [*filter(None, theirs), *COLUMNS], sheet=sheet, skip=skip)
+        table = read_table(
+            source, [*filter(None, theirs), *(vote_columns or ()), *COLUMNS], sheet=sheet, skip=skip
+        )
         votes = _long(table, name, columns, keep, names, anonymous, wide, vote_columns, rate_before)
         votes = votes.assign(**{n: recoded(votes[n], recode) for n in ("label", "truth") if n in votes})
         if rate_before is not None:
@@ -141,7 +155,7 @@ def _long(
     labels: tuple[str, ...] | None,
     anonymous: bool,
     wide: str | None,
-    vote_columns: str | Sequence[str] | None,
+    vote_columns: Sequence[str] | None,
     rate_before: str | float | None,
 ) -> pd.DataFrame:
     """The rows that are wanted, one per vote and under our names, still as text."""
@@ -166,6 +180,7 @@ def _long(
         if wide == "agents" and chosen is None and (rate_before is not None or labels is None):
             _check_members(votes, rate_before is not None, keep, where)
         others = {*COLUMNS, *keep, "rate_before", rate_before if isinstance(rate_before, str) else ""}
+        chosen = chosen and [name for name in chosen if name in votes and name not in others]
         stack = by_agent if wide == "agents" else by_round
         votes = stack(votes, chosen, others, labels or (), where)
     return _kept(votes, keep, columns, where)
@@ -195,9 +210,9 @@ def _renamed(table: pd.DataFrame, columns: Columns, where: str) -> pd.DataFrame:
 def _require(votes: pd.DataFrame, names: Iterable[str], where: str) -> None:
     if missing := [name for name in names if name not in votes]:
         raise HawkdoveError(
-            f"{where} has no column {listing(missing)}. It has {listing(votes.columns, 12)}. Name "
-            f"yours with columns={{{missing[0]!r}: ...}} (--column {missing[0]}=...). For a column per member "
-            "or per round, pass wide= (--wide)."
+            f"{where} has no column {listing(missing)}. It has {listing(votes.columns, 12)}. "
+            f"Name yours with columns={{{missing[0]!r}: ...}} (--column {missing[0]}=...). "
+            "For a column per member or per round, pass wide= (--wide)."
         )
     if votes.empty:
         raise HawkdoveError(f"{where} has no votes below its header.")

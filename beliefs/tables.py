@@ -8,12 +8,13 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import batched, chain, islice
 from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 from bs4.dammit import UnicodeDammit
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
@@ -32,6 +33,8 @@ UNNAMED = re.compile(r"column [A-Z]+")
 """The names that columns without a header get, after their letters in a spreadsheet."""
 
 _HEAD = 100  # the rows among which the header is sought
+_JSON_GAP = re.compile(r"(?:[\s,\ufeff]|```\w*|//.*)*+")
+_TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|average|mean):?", re.IGNORECASE)
 _NOTE = re.compile(r"```|[#*]|(?:sources?|notes?)\b", re.IGNORECASE)
 
 
@@ -51,7 +54,7 @@ def read_table(
     """Read CSV, TSV, JSON, JSON Lines (any of them gzipped), Parquet, a workbook or a frame.
 
     Cells are trimmed text, and NaN where empty. The index holds line or row numbers, for messages. Empty
-    rows, titles above the header and notes below the table are left out, as are the lines in ``skip``.
+    rows, titles above the header and notes or totals below are left out, as are the lines in ``skip``.
 
     ``expect`` names headers that help to find the separator, the sheet and the header row. Those found, in
     any letter case or spacing, are spelt as in ``expect``; none has to be there. A path may name its sheet,
@@ -71,7 +74,7 @@ def read_table(
 def check_rows(count: int, where: str) -> None:
     """Refuse a table that is longer than the limit."""
     if count > MOST_ROWS:
-        raise HawkdoveError(f"{where} has more than {MOST_ROWS:,} rows or votes, the limit. Split it.")
+        raise HawkdoveError(f"{where} has more than {MOST_ROWS:,} lines or votes, the limit. Split it.")
 
 
 def read_bytes(source: Any) -> bytes:
@@ -107,9 +110,9 @@ def decode(data: bytes, where: str) -> str:
 
 def json_values(text: str, where: str) -> Iterator[tuple[int, Any]]:
     """Each JSON value in a text, with the line on which it starts."""
-    decoder, gap = json.JSONDecoder(), re.compile(r"(?:[\s,\ufeff]|```\w*)*")
+    decoder = json.JSONDecoder()
     line, start, end = 1, 0, 0
-    while (following := gap.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+    while (following := _JSON_GAP.match(text, end).end()) < len(text):  # type: ignore[union-attr]
         line, start = line + text.count("\n", start, following), following
         try:
             value, end = decoder.raw_decode(text, start)
@@ -129,11 +132,13 @@ def _from_bytes(
         raise HawkdoveError(f"{where} is not a workbook, so it has no sheet {sheet!r}.")
     if data.startswith(b"PAR1"):
         try:
+            check_rows(pq.read_metadata(io.BytesIO(data)).num_rows, where)
             return _from_frame(pd.read_parquet(io.BytesIO(data), dtype_backend="numpy_nullable"))
         except (pa.ArrowException, OSError) as error:
             raise HawkdoveError(f"{where} is a damaged Parquet file ({error}). Save it again.") from None
+    check_rows(max(data.count(b"\n"), data.count(b"\r")) - 1, where)
     text = decode(data, where)
-    if re.match(r"\s*(?:```\w*\s*)?(?:\[\s*)?\{", text):
+    if re.match(rf"{_JSON_GAP.pattern}(?:\[\s*)?\{{", text):
         return _from_json(text, where)
     return _from_delimited(text, where, known, skip)
 
@@ -154,23 +159,28 @@ def _from_frame(source: Any) -> pd.DataFrame:
 
 
 def _from_json(text: str, where: str) -> pd.DataFrame:
-    records = list(islice(json_values(text, where), MOST_ROWS + 1))
+    values = json_values(text, where)
+    opening = list(islice(values, 2))
+    records: Iterator[tuple[int, Any]] = chain(opening, values)
     unit = "line"
-    if len(records) == 1:
-        whole = records[0][1]
+    if len(opening) == 1:
+        whole = opening[0][1]
         parts = [whole] if isinstance(whole, list) else list(whole.values())
         lists = [part for part in parts if isinstance(part, list) and part and isinstance(part[0], dict)]
         if len(lists) == 1:
-            records, unit = list(enumerate(lists[0], 1)), "record"
-        elif all(isinstance(part, list | dict) for part in parts) and isinstance(whole, dict):
+            records, unit = enumerate(lists[0], 1), "record"
+        elif isinstance(whole, dict) and all(isinstance(part, list | dict) for part in parts):
             if len({(type(part), len(part)) for part in parts}) != 1:
                 raise HawkdoveError(f"{where} is not a table. Write one JSON object per row.")
             return pd.DataFrame(whole, dtype=object).reset_index(drop=True).rename_axis("record")
-    for number, record in records:
-        if not isinstance(record, dict):
-            raise HawkdoveError(f"{where}, {unit} {number}: not a JSON object. Write one object per row.")
-    index = pd.Index([number for number, _ in records], name=unit)
-    return pd.DataFrame([record for _, record in records], index=index, dtype=object)
+    frames = []
+    for batch in batched(records, 50_000):  # text takes far less memory than the objects
+        for number, record in batch:
+            if not isinstance(record, dict):
+                raise HawkdoveError(f"{where}, {unit} {number}: not a JSON object. Write one object per row.")
+        index = pd.Index([number for number, _ in batch], name=unit)
+        frames.append(pd.DataFrame([record for _, record in batch], index, dtype=object).apply(as_text))
+    return pd.concat(frames)
 
 
 def _header(rows: Sequence[Row], known: Collection[str]) -> tuple[int, int]:
@@ -178,8 +188,9 @@ def _header(rows: Sequence[Row], known: Collection[str]) -> tuple[int, int]:
     keys = [{column_key(cell) for cell in cells} - {""} for _, cells in rows]
     matches = [sum(key in known for key in row) for row in keys]
     widest = max(map(len, keys), default=0)
-    # A title or a line of export details may hold an expected word too, but it is narrow.
-    scores = [(count, count > 0 and 2 * len(row) > widest) for count, row in zip(matches, keys, strict=True)]
+    # A line of export details may hold an expected word too, but it is narrow or holds figures.
+    figures = [any(key[0].isdigit() for key in row) for row in keys]
+    scores = [(n, 2 * len(row) > widest, not f) for n, row, f in zip(matches, keys, figures, strict=True)]
     if any(matches):
         return scores.index(max(scores)), max(matches)
     return next((i for i, row in enumerate(keys) if 2 * len(row) > widest), 0), 0
@@ -196,7 +207,9 @@ def _from_workbook(
             ]
         elif not (names := [name for name in book.sheet_names if name_key(name) == name_key(sheet)]):
             raise unknown(f"sheet of {where},", sheet, book.sheet_names)
-        sheets = {name: rows for name in names if (rows := _sheet_rows(book.get_sheet_by_name(name), skip))}
+        merged = b"opendocument" not in data[:200]  # the reader cannot tell merged cells in .ods
+        opened = {name: book.get_sheet_by_name(name, load_merged_cells=merged) for name in names}
+        sheets = {name: rows for name in names if (rows := _sheet_rows(opened[name], skip, merged))}
     except CalamineError as error:
         raise HawkdoveError(
             f"{where} is not a readable workbook ({error}). Save it as .xlsx or CSV."
@@ -216,10 +229,10 @@ def _from_workbook(
     return pd.DataFrame([cells for _, cells in rows], index=index, columns=header, dtype=object)
 
 
-def _sheet_rows(sheet: Any, skip: Collection[int]) -> list[Row]:
+def _sheet_rows(sheet: Any, skip: Collection[int], merged: bool) -> list[Row]:
     """The filled rows of a sheet. A cell merged down a column counts in each of its rows."""
     grid = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if merged else ():
         for cells in grid[top + 1 : bottom + 1]:
             cells[left : left + 1] = grid[top][left : left + 1]
     return [(n, cells) for n, cells in enumerate(grid, 1) if n not in skip and cells.count("") < len(cells)]
@@ -256,9 +269,8 @@ def _from_delimited(text: str, where: str, known: Collection[str], skip: Collect
     if not header:
         raise HawkdoveError(f"{where} is empty.")
     rows = (row for row in _split(lines, separator, where) if row[0] > start and row[0] not in skip)
-    parts, count = [], 0
+    parts = []
     while batch := list(islice(rows, 500)):  # small batches spare the garbage collector
-        check_rows(count := count + len(batch), where)
         grid = [row[1] if len(row[1]) == len(header) else _fitted(row, len(header), where) for row in batch]
         columns = [pa.array(cells, pa.large_string()) for cells in zip(*grid, strict=True)]
         numbers = pa.array([number for number, _ in batch], pa.int64())
@@ -290,6 +302,14 @@ def _letters(position: int) -> str:
     return (_letters(position // 26 - 1) if position >= 26 else "") + chr(ord("A") + position % 26)
 
 
+def _is_footer(table: pd.DataFrame, position: int) -> bool:
+    """Whether a last row is a note or a row of totals."""
+    cells = table.iloc[position].dropna()
+    if _TOTAL.fullmatch(cells.iloc[0]):
+        return (table[cells.index[0]] == cells.iloc[0]).sum() == 1
+    return len(cells) == 1 and _NOTE.match(cells.iloc[0]) is not None
+
+
 def _tidied(frame: pd.DataFrame, where: str, known: dict[str, str]) -> pd.DataFrame:
     """Name the columns, make the cells text, and drop what is not part of the table."""
     headers = [re.sub(r"^Unnamed: \d+$", "", tidy(cell_text(name) or "")) for name in frame.columns]
@@ -307,7 +327,7 @@ def _tidied(frame: pd.DataFrame, where: str, known: dict[str, str]) -> pd.DataFr
             again &= table.iloc[:, i].fillna("") == headers[i] if again.any() else False
         keep &= ~again.to_numpy()
         for i in keep.nonzero()[0][::-1]:
-            if filled[i, 1:].any() or not _NOTE.match(table.iat[i, 0]):
+            if not _is_footer(table, i):
                 break
             keep[i] = False
     table = table.loc[keep, [bool(header) or filled[:, i].any() for i, header in enumerate(headers)]]

@@ -92,7 +92,8 @@ def read_transcripts(
 
     Args:
         source: A JSON Lines or JSON file, or a list, of debates. A debate holds a chat per agent,
-            whose n-th ``assistant`` message is its reply in round n, or one chat of named speakers.
+            whose n-th ``assistant`` message is its reply in round n; or else one chat of named
+            speakers.
         labels: The possible answers, from dovish to hawkish if they are ordered.
         ordered: By default, true unless the labels are single letters.
         extract: From a reply's text to its label, or to None. By default `label_extractor`.
@@ -123,7 +124,7 @@ def read_transcripts(
     log = build_log(votes, where, names, ordered)
     if log.missing:
         warnings.warn(
-            f"{log.missing:,} of {len(votes):,} replies in {where} have no readable label and count as missing "
+            f"{log.missing:,} of {len(votes):,} replies in {where} have no readable label, and are missing "
             "votes. Their text is in the log's justification column; extract= takes another reader.",
             stacklevel=2,
         )

@@ -23,10 +23,10 @@ def find_column(table: pd.DataFrame, name: object, where: str) -> str:
     raise unknown(f"column of {where},", name, table.columns)
 
 
-def named_columns(table: pd.DataFrame, names: str | Sequence[str], where: str) -> list[str]:
+def named_columns(table: pd.DataFrame, names: Sequence[str], where: str) -> list[str]:
     """The columns that a list of names and ``first:last`` ranges stands for."""
     chosen: list[str] = []
-    for name in [names] if isinstance(names, str) else names:
+    for name in names:
         ends = [name] if name in table.columns else str(name).split(":", 1)
         at = [table.columns.get_loc(find_column(table, end, where)) for end in ends]
         chosen += list(table.columns[min(at) : max(at) + 1])
