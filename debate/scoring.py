@@ -1,7 +1,7 @@
 """Scoring a committee's decisions against the real ones."""
 
-import importlib
 import warnings
+from os import PathLike
 from pathlib import Path
 from typing import Literal
 
@@ -22,7 +22,7 @@ _FEW_CASES = 20
 
 
 def score(
-    source: str | Path | Log,
+    source: str | PathLike[str] | Log,
     data: str | Path | Tables | None = None,
     *,
     reference: str | None = None,
@@ -34,7 +34,7 @@ def score(
     """Score the decisions of a run's journal, or of a log with ``truth``.
 
     Args:
-        source: A journal's path, or a `Log`.
+        source: A run, its journal's path, or a `Log`.
         data: A folder of FOMC tables. The baselines learn from all its earlier meetings, and it supplies
             decisions that were not yet known at the time of the run.
         reference: The row that ``differences`` compares with. By default ``full``, or else the first arm.
@@ -50,12 +50,14 @@ def score(
         raise unknown("treatment of ties", ties, ["undecided", "rule"])
     if not _DRAWS[0] <= draws <= _DRAWS[1] or seed < 0:
         raise HawkdoveError(f"draws runs from {_DRAWS[0]} to {_DRAWS[1]:,}, and the seed from 0.")
-    if not isinstance(source, str | Path | Log):
+    if not isinstance(source, str | PathLike | Log):
         raise HawkdoveError("score takes a journal's path or a Log. Make a Log of a table with read_log.")
     if isinstance(source, Log):
         log, audit, notes = source, None, list[str]()
     elif journal.read_header(path := Path(source).expanduser()).study.protocol == "minifed":
-        return Scores(importlib.import_module("debate.minifed.scoring").score(path, data))
+        from debate.minifed import scoring as minifed
+
+        return Scores(minifed.score(path, data))
     else:
         log, audit, notes = _read_journal(path)
     tabulator = Tabulator(log.labels, level, draws, seed)
@@ -239,7 +241,7 @@ def _split_by_recall(
     arms: Calls, models: dict[str, set[str] | None], answers: Calls
 ) -> dict[tuple[str, bool], pd.DataFrame]:
     """A case is unknown to an arm only if each of its models was asked, answered, and was wrong."""
-    split = {}
+    split: dict[tuple[str, bool], pd.DataFrame] = {}
     for name, made in arms.items():
         asked = [rows for model, rows in answers.items() if model in (models[name] or answers)]
         if not asked:

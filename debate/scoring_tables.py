@@ -154,7 +154,7 @@ class Tabulator:
         parts = {"": counts.sum(axis=0).astype(int), "_low": np.floor(low), "_high": np.ceil(high)}
         return pd.concat({suffix: pd.DataFrame(part, list(names)) for suffix, part in parts.items()}, axis=1)
 
-    def _joined(self, parts: Mapping[object, pd.DataFrame], index: list[str], empty: str) -> pd.DataFrame:
+    def _joined[K](self, parts: Mapping[K, pd.DataFrame], index: list[str], empty: str) -> pd.DataFrame:
         """Counts first, then their intervals. The column of empty labels is there only if it counts any."""
         table = pd.concat(parts, names=index)
         names = [*self.labels, empty][: len(self.labels) + table["", len(self.labels)].any()]

@@ -7,7 +7,7 @@ from typing import Literal
 import pandas as pd
 import pydantic
 
-from beliefs.cells import refuse
+from beliefs.cells import name_key, refuse
 from beliefs.errors import HawkdoveError, listing
 from beliefs.log import DEFAULT_LABELS
 from beliefs.tables import read_table, to_dates, to_numbers
@@ -63,7 +63,7 @@ def convert(cells: pd.Series, kind: Kind, path: Path) -> pd.Series:
         return to_numbers(cells, str(path))
     if isinstance(kind, str):
         return to_dates(cells, str(path)).dt.tz_localize(None).dt.normalize().astype("datetime64[us]")
-    values = cells.str.strip().str.casefold().map(kind)
+    values = cells.map(name_key, na_action="ignore").map(kind)
     refuse(cells.notna() & values.isna(), cells, str(path), f"is not one of {listing(kind)}.")
     return values
 

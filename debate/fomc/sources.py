@@ -137,7 +137,10 @@ class Sources:
 
     def votes(self, meetings: pd.DataFrame, events: list[pages.Event]) -> pd.DataFrame:
         """Roll calls from the statements, checked against the St. Louis Fed's record of dissents."""
-        record = self.stlouis.get(_WORKBOOK, _read_workbook, fresh=True)
+        try:
+            record = self.stlouis.get(_WORKBOOK, _read_workbook, fresh=True)
+        except HawkdoveError as error:
+            raise HawkdoveError(f"{error} Only the votes need it: see votes=False (--no-votes).") from None
         links = {event.day: event.statement or "" for event in events}
         rows, unnamed = [], []
         for meeting in self._bar(list(meetings.itertuples()), "Statements"):

@@ -64,7 +64,7 @@ class Tables:
 
     def beige_book(self, meeting: Day) -> dict[str, str]:
         """The latest Beige Book before a meeting: ``summary``, then each district under its city."""
-        released = self._book(self._meeting(meeting))["release_date"]
+        released = self._book(self._named(meeting)[0])["release_date"]
         rows = self._sections[self._sections["release_date"] == released].dropna(subset="text")
         if rows.empty:
             raise HawkdoveError(f"{self.folder}: beige_book.csv lacks the release of {released:%Y-%m-%d}.")
@@ -107,8 +107,7 @@ class Tables:
         if meetings is None:
             days = self._decided.index[self._decided.index > self._books["release_date"].min()]
         else:
-            names = meetings.cases if isinstance(meetings, Log) else meetings
-            days = dict.fromkeys(map(self._meeting, [names] if isinstance(names, str | date) else names))
+            days = self._named(meetings.cases if isinstance(meetings, Log) else meetings)
         rows, revised = [], dict[str, list[str]]()
         for day in days:
             name, seen = f"{day:%Y-%m-%d}", self._seen_on(day)
@@ -171,16 +170,16 @@ class Tables:
         rows = rows.assign(change_bp=rows["meeting_date"].map(self._decided["change_bp"]))
         return rows, self.evidence(days, text) if evidence or text else None
 
-    def _meeting(self, meeting: Day) -> pd.Timestamp:
-        day = _day(meeting, "meeting")
-        if day not in self._decided.index and day not in self._books.index:
-            known = self._decided.index.union(self._books.index)
-            nearest = known[np.abs(known - day).argmin()]
+    def _named(self, meetings: Iterable[Day] | Day) -> pd.DatetimeIndex:
+        days = _days([meetings] if isinstance(meetings, str | date) else meetings, "meetings")
+        known = self._decided.index.union(self._books.index)
+        if len(absent := days.difference(known)):
+            nearest = known[np.abs(known - absent[0]).argmin()]
             raise HawkdoveError(
-                f"{self.folder} has no meeting on {day:%Y-%m-%d}. Meetings go by the day of their decision, "
-                f"and the nearest is {nearest:%Y-%m-%d}."
+                f"{self.folder} has no meeting on {absent[0]:%Y-%m-%d}. Meetings go by the day of their "
+                f"decision, and the nearest is {nearest:%Y-%m-%d}."
             )
-        return day
+        return days
 
     def _seen_on(self, meeting: pd.Timestamp) -> pd.Timestamp:
         return self._books["release_date"].get(meeting, meeting - pd.Timedelta(days=1))
@@ -251,8 +250,12 @@ def _read_meetings(path: Path) -> pd.DataFrame:
     table = files.read(path, {"date": "date", "rate_after_upper": "number"}, optional, ("date",))
     table = table.sort_values("date")
     target = table["rate_after_upper"]
+    refuse((target < 0) | (target > 25), target, str(path), "is not a rate in percent, such as 5.25.")
+    refuse(table["rate_after_lower"] > target, target, str(path), "is below rate_after_lower.")
     moved = (100 * (target - table["rate_before_upper"].fillna(target.shift()))).round(2)
     table["change_bp"] = table["change_bp"].fillna(moved)
+    tiny = table["change_bp"].abs().between(0, 5, inclusive="neither")
+    refuse(tiny, table["change_bp"], str(path), "is too small. Give rates in percent, moves in basis points.")
     implied = np.sign(table["change_bp"]).map(dict(zip((-1, 0, 1), DEFAULT_LABELS, strict=True)))
     table["decision"] = table["decision"].astype("str").fillna(implied.astype("str"))
     clash = implied.notna() & (implied != table["decision"])
@@ -265,12 +268,13 @@ def _read_meetings(path: Path) -> pd.DataFrame:
     return table.reset_index(drop=True)
 
 
-def _day(value: Day, name: str) -> pd.Timestamp:
-    """A day given as an argument."""
-    day = pd.Timestamp(value) if isinstance(value, date) else to_dates(pd.Series([str(value)]), name).iloc[0]
-    if pd.isna(day):
-        raise HawkdoveError(f"{name} is empty. Write it as YYYY-MM-DD.")
-    return day.tz_localize(None).normalize()
+def _days(values: Iterable[Day], name: str) -> pd.DatetimeIndex:
+    """Days given as an argument, each once."""
+    texts = [f"{value:%Y-%m-%d}" if isinstance(value, date) else str(value) for value in values]
+    days = to_dates(pd.Series(texts, dtype="str").rename_axis("item"), name)
+    if days.empty or days.hasnans:
+        raise HawkdoveError(f"{name} is empty. Write a day as YYYY-MM-DD.")
+    return pd.DatetimeIndex(days).unique()
 
 
 def bounds(since: Day | None, until: Day | None) -> tuple[pd.Timestamp, pd.Timestamp]:
@@ -279,8 +283,8 @@ def bounds(since: Day | None, until: Day | None) -> tuple[pd.Timestamp, pd.Times
     def span(value: Day, name: str) -> pd.Period:
         text = str(value)
         if text.replace("-", "", 1).isdigit() and len(text) in (4, 7):
-            return _day(f"{text}-01-01"[:10], name).to_period("Y" if len(text) == 4 else "M")
-        return _day(value, name).to_period("D")
+            return _days([f"{text}-01-01"[:10]], name)[0].to_period("Y" if len(text) == 4 else "M")
+        return _days([value], name)[0].to_period("D")
 
     first = pd.Timestamp.min if since is None else span(since, "since").start_time
     last = pd.Timestamp.max if until is None else span(until, "until").end_time.normalize()
@@ -304,7 +308,7 @@ def _revised(readings: dict[str, Reading]) -> tuple[str, ...]:
 
 def _numbers(readings: dict[str, Reading], history: pd.DataFrame) -> dict[str, float]:
     """Each indicator's level and its change over the months shown, the target, and the last two moves."""
-    numbers = {}
+    numbers: dict[str, float] = {}
     for name, reading in readings.items():
         values = reading.values.dropna().to_numpy()
         numbers |= {name: values[-1], f"{name}_change": round(values[-1] - values[0], 1) + 0.0}

@@ -60,6 +60,7 @@ def assert_like_the_tidy_tables(built, tidy, since, until):
         assert list(built.beige_book(ours.case)) == list(tidy.beige_book(ours.case))
 
 
+@pytest.mark.slow
 def test_a_year_with_unscheduled_cuts_matches_the_tidy_tables(tmp_path, sites, tidy):
     built = hd.fomc.build(tmp_path, "2008", "2008", **sites)
     assert_like_the_tidy_tables(built, tidy, "2008", "2008-12-31")
@@ -75,10 +76,11 @@ def test_a_year_with_unscheduled_cuts_matches_the_tidy_tables(tmp_path, sites, t
 
 
 @pytest.mark.slow
-def test_every_year_matches_the_tidy_tables(tmp_path, sites, tidy):
+def test_every_year_matches_the_tidy_tables(tmp_path, replay, sites, tidy):
     built = hd.fomc.build(tmp_path, until=LAST, **sites)
     assert_like_the_tidy_tables(built, tidy, None, LAST)
     assert len(built.meetings) == 220
+    assert 1150 < len(replay.asked) == len(set(replay.asked)) < 1250
     assert [gap[:12] for gap in built.gaps] == ["No roll call"]
     both = built.votes.merge(tidy.votes, on=["meeting_date", "member"])
     assert len(both) == len(built.votes) == (tidy.votes["meeting_date"] >= "2002-03-19").sum()
@@ -92,6 +94,7 @@ def test_every_year_matches_the_tidy_tables(tmp_path, sites, tidy):
     ]
 
 
+@pytest.mark.slow
 def test_the_statement_gives_the_rate_that_fred_lacks_and_the_next_meeting_is_briefed(
     tmp_path, replay, sites, tidy
 ):
@@ -105,6 +108,7 @@ def test_the_statement_gives_the_rate_that_fred_lacks_and_the_next_meeting_is_br
     assert (coming.case, coming.truth) == ("2026-07-29", None)
 
 
+@pytest.mark.slow
 def test_a_range_that_starts_with_an_unscheduled_meeting_has_its_text(tmp_path, sites, tidy):
     built = hd.fomc.build(tmp_path, "2008-10-01", "2008-10-09", votes=False, **sites)
     assert (
@@ -120,6 +124,7 @@ def test_briefings_show_the_vintage_of_the_beige_books_day(tmp_path, replay, sit
     assert any("id=UNRATE&vintage_date=2023-05-31" in asked for asked in replay.asked)
 
 
+@pytest.mark.slow
 def test_a_reply_that_ignores_the_vintage_date_is_flagged_and_not_kept(tmp_path, replay, sites):
     latest = (replay.raw / "fred/UNRATE.csv").read_bytes()
     replay.trouble = lambda path: (200, {}, latest) if "alfredgraph.csv?id=UNRATE" in path else None
@@ -162,6 +167,7 @@ def test_a_refusal_is_not_retried(tmp_path, replay, sites):
     assert len(replay.asked) == 1
 
 
+@pytest.mark.slow
 def test_a_page_that_is_no_beige_book_is_a_gap(tmp_path, replay, sites):
     replay.pages["/monetarypolicy/beigebook20230531.htm"] = article("Down for maintenance.").encode()
     built = small(tmp_path, sites)
@@ -169,6 +175,7 @@ def test_a_page_that_is_no_beige_book_is_a_gap(tmp_path, replay, sites):
     assert "2023-05-31 is left out" in hd.fomc.load(tmp_path).gaps[-1]
 
 
+@pytest.mark.slow
 def test_a_build_never_replaces_somebodys_own_table(tmp_path, replay, sites):
     small(tmp_path, sites)
     edited = (tmp_path / "meetings.csv").read_text().replace("FRED", "checked")

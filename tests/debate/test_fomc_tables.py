@@ -110,6 +110,8 @@ def test_a_users_own_votes(own):
     [
         ("meetings", "rate_after_upper", "rate", "needs the column 'rate_after_upper'"),
         ("meetings", "2031-01-29", "2030-12-11", "line 4.*repeats"),
+        ("meetings", "1.75", "175", "line 5.*in percent"),
+        ("meetings", ",2.", ",0.02", "too small"),
         ("meetings", "1.75", "lots", "line 5.*lots"),
         ("meetings", "2031-03-19,1.75", "2031-03-19,", "meeting"),
         ("beige_book_releases", "2031-03-05", "2031-03-20", "line 2.*before its meeting_date"),
