@@ -130,10 +130,12 @@ class Totals:
 
 def read_header(path: str | Path) -> Header:
     """A journal's first line."""
-    with Path(path).open("rb") as file:
-        line = file.readline()
     try:
+        with Path(path).open("rb") as file:
+            line = file.readline()
         version = Stamp.model_validate_json(line).version
+    except OSError as error:
+        raise HawkdoveError(f"Cannot read {path}: {error.strerror}.") from None
     except ValidationError:
         raise HawkdoveError(f"{path} is not a journal written by `hawkdove run`.") from None
     if version != VERSION:
@@ -179,7 +181,7 @@ def read_calls(path: str | Path) -> "pd.DataFrame":
 
 
 def recalled(path: str | Path, forget: bool = False) -> "pd.DataFrame":
-    """The recall audit: per ``case`` and ``model``, the ``label`` given for the date alone, empty if unreadable.
+    """The recall audit: per ``case`` and ``model``, the ``label`` given for the date alone, if readable.
 
     With ``forget``, the answers given under the instruction to forget.
     """
@@ -211,7 +213,7 @@ def _finished_votes(path: str | Path) -> dict[str, list[dict[str, Any]]]:
 
 
 def journal_log(path: str | Path, arm: str | None = None) -> "Log":
-    """The finished meetings of a journal, or of one of its arms. Unfinished ones are left out with a warning."""
+    """The finished meetings of a journal or of one arm. Unfinished ones are left out, with a warning."""
     import pandas as pd
 
     from beliefs.read import read_log
@@ -236,8 +238,7 @@ def journal_log(path: str | Path, arm: str | None = None) -> "Log":
     for meeting in held:
         place = {seat.name: i for i, seat in enumerate(meeting.arm.seats)}
         for row in sorted(votes.pop(meeting.name), key=lambda row: (row["round"], place[row["agent"]])):
-            seat = meeting.arm.seats[place[row["agent"]]]
-            persona = seat.persona if seat.script is None else "Confederate"
+            persona = meeting.arm.seats[place[row["agent"]]].logged_persona
             rows.append(row | {"persona": persona, "truth": meeting.case.truth, "repeat": meeting.repeat})
     frame = pd.DataFrame(rows).drop(columns=[] if study.protocol == "minifed" else "turn")
     evidence = pd.DataFrame(

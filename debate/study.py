@@ -75,6 +75,13 @@ class Seat(Frozen):
     justification: str = ""
     """What a script says."""
 
+    @property
+    def logged_persona(self) -> str:
+        """The persona in the log. A script's votes say nothing of the persona that its peers are shown."""
+        if self.script is not None:
+            return "Confederate"
+        return self.persona or "No persona"
+
 
 class Arm(Frozen):
     """One experimental condition."""
@@ -136,8 +143,12 @@ class Study(Frozen):
         for repeat in range(1, self.repeats + 1):
             for case in self.cases:
                 for arm in self.arms:
-                    name = case.case + (f" {arm.name}" if len(self.arms) > 1 else "")
-                    yield Meeting(name + (f" #{repeat}" if self.repeats > 1 else ""), case, arm, repeat)
+                    yield self.meeting(case, arm, repeat)
+
+    def meeting(self, case: Briefing, arm: Arm, repeat: int) -> Meeting:
+        """A meeting, named after its case, then its arm and repeat where there are several."""
+        name = case.case + (f" {arm.name}" if len(self.arms) > 1 else "")
+        return Meeting(name + (f" #{repeat}" if self.repeats > 1 else ""), case, arm, repeat)
 
     @property
     def size(self) -> int:

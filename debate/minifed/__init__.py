@@ -1,0 +1,1 @@
+"""MiniFed: a five-stage FOMC meeting on the same runner, journal and budget."""

@@ -1,0 +1,112 @@
+"""``hawkdove run``: hold debates, into a journal."""
+
+import argparse
+import json
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from beliefs.errors import HawkdoveError
+from hawkdove.commands import output
+
+_OWN = {"main", "config", "out", "json", "dry_run", "all_prompts", "copy_files", "quiet"}
+
+
+def add_server(parser: argparse.ArgumentParser) -> None:
+    """Add the options that choose a model."""
+    add = parser.add_argument_group("model").add_argument
+    add("--model", help="default: gpt-4o-mini")
+    add("--base-url", metavar="URL", help="any OpenAI-compatible server; default: OpenAI")
+    add("--api-key-env", metavar="NAME", help="the environment variable that holds this server's key")
+    add("--temperature", metavar="T", help="default: 1; the word 'default' sends none")
+    add("--max-tokens", type=int, metavar="N", help="the longest reply, reasoning included; default: 1024")
+    add("--max-characters", type=int, metavar="N", help="the longest text in a reply, as a schema limit")
+
+
+def _switch(group: Any, flag: str, text: str) -> None:
+    group.add_argument(flag, action="store_true", default=None, help=text)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("config", nargs="?", help="a TOML file of settings, which these options override")
+    add("--out", metavar="JOURNAL", help="the journal to write, or to resume")
+    add("--protocol", choices=["debate", "minifed"], help="default: debate, the latent-beliefs paper's")
+    add("--dry-run", action="store_true", help="print prompts and estimate the cost; send nothing")
+    add("--all-prompts", action="store_true", help="with --dry-run: every prompt, not one of each kind")
+    add("--copy-files", metavar="FOLDER", help="copy our templates and MiniFed profiles there, to edit")
+    add("--quiet", action="store_true", help="show no progress")
+    output.add_json(parser)
+
+    cases = parser.add_argument_group("cases")
+    cases.add_argument("--data", metavar="FOLDER", help="FOMC tables")
+    cases.add_argument("--since", metavar="DATE")
+    cases.add_argument("--until", metavar="DATE")
+    cases.add_argument("--sample", choices=["all", "paper"], help="paper: 15 Raise, 30 Hold and 15 Lower")
+    _switch(cases, "--upcoming", "debate the next meeting, which has no outcome yet")
+    _switch(cases, "--mask-dates", "hide dates, months and years")
+    cases.add_argument("--cases", metavar="TABLE", help="your own cases, with a column per template field")
+
+    add_server(parser)
+    study = parser.add_argument_group("study")
+    study.add_argument("--rounds", type=int, metavar="N", help="the limit, opening included; default: 10")
+    study.add_argument("--repeats", type=int, metavar="N", help="debates of each case in each arm")
+    study.add_argument("--seed", type=int, metavar="N", help="for the sample and MiniFed's order of speaking")
+    study.add_argument("--templates", metavar="FOLDER", help="prompt templates to use in place of ours")
+    _switch(study, "--experiments", "all of the paper's experiments, each as an arm")
+    _switch(study, "--recall", "also ask for each decision from its date alone")
+    study.add_argument("--add", action="append", metavar="PERSONA", help="seat another member")
+    study.add_argument("--remove", action="append", metavar="NAME", help="unseat a member")
+    study.add_argument("--reuse", metavar="JOURNAL", help="take the opening votes from an earlier run")
+
+    add = parser.add_argument_group("limits, which may change on resuming").add_argument
+    add("--concurrency", type=int, metavar="N", help="calls at once; default: 8")
+    add("--budget", type=float, metavar="DOLLARS", help="for the whole journal")
+    add("--token-budget", type=int, metavar="N", help="for the whole journal")
+    add("--price", type=float, nargs=2, metavar=("INPUT", "OUTPUT"), help="dollars per million tokens")
+    add("--timeout", type=float, metavar="SECONDS", help="for one request; default: 600")
+    add("--retries", type=int, metavar="N", help="after a server error or time-out; default: 6")
+
+    minifed = parser.add_argument_group("MiniFed")
+    minifed.add_argument("--materials", metavar="FOLDER", help="Tealbooks A and Beige Books, text or PDF")
+    minifed.add_argument("--profiles", metavar="FOLDER", help="members' profiles in place of ours for 2018")
+    minifed.add_argument("--passage-tokens", type=int, metavar="N", help="per prompt; default: 2000")
+    minifed.add_argument("--transcript-tokens", type=int, metavar="N", help="per prompt; default: 2400")
+    minifed.add_argument("--rereads", type=int, metavar="N", help="after a failed check; default: 2")
+    _switch(minifed, "--forget", "tell agents to forget the meeting, and audit the effect")
+
+
+def main(args: argparse.Namespace) -> None:
+    if args.copy_files:
+        _copy_files(Path(args.copy_files))
+        return
+    if args.out is None and not args.dry_run:
+        raise HawkdoveError("Name the journal with --out, or look first with --dry-run.")
+    from debate import runner
+
+    settings = {name: value for name, value in vars(args).items() if name not in _OWN}
+    if args.price:
+        settings["price"] = dict(zip(("input", "output"), args.price, strict=True))
+    if args.dry_run:
+        estimate = runner.dry_run(args.config, **settings)
+        shown = estimate.prompts if args.all_prompts else estimate.prompts.drop_duplicates(["arm", "step"])
+        for row in () if args.json else shown.itertuples():
+            print(f"--- {row.meeting}: {row.step}, {row.agent} ---\n{row.prompt}\n")
+        output.show({"estimate": estimate.usage} | ({"prompts": shown} if args.json else {}), args.json)
+        return
+    result = runner.run(args.config, out=args.out, progress=not args.quiet, **settings)
+    print(json.dumps(asdict(result), indent=2, default=str) if args.json else result)
+
+
+def _copy_files(folder: Path) -> None:
+    from debate import templates
+    from debate.minifed import profiles
+
+    sources = {folder / "templates": templates.FOLDER, folder / "profiles": profiles.FOLDER}
+    for target in sources:
+        if target.exists():
+            raise HawkdoveError(f"{target} exists, and may hold your edits. Choose another folder.")
+    for target, source in sources.items():
+        shutil.copytree(source, target, copy_function=shutil.copyfile)
+        print(target)
