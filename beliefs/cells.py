@@ -128,6 +128,8 @@ def _digits(folded: pd.Series) -> pd.Series:
 
 def share_of_numbers(cells: pd.Series) -> float:
     """The share of numbers among the cells that hold anything; 1 if none does."""
+    if cells.dropna().str.fullmatch(_PLAIN).all():
+        return 1.0
     text = _digits(_folded(cells).dropna())
     return float(text.str.fullmatch(f"(?:{_WITH_POINT}|{_WITH_COMMA})").mean()) if len(text) else 1.0
 
@@ -236,6 +238,8 @@ def iso_if_dates(names: pd.Series) -> pd.Series:
     distinct = pd.Series(names.dropna().unique(), dtype="str")
     distinct = distinct[distinct.str.contains("(?:1[89]|20)[0-9]{2}") & (distinct.str.len() < 40)]
     distinct = distinct[~distinct.str.fullmatch("[0-9]{4}-[0-9]{2}-[0-9]{2}")]
+    if distinct.empty:
+        return names
     folded = _folded(distinct).str.replace(r"[t ]00:00(?::00(?:\.0+)?)?(?:z|\+00:00)?$", "", regex=True)
     whole = _date_words(folded).str.fullmatch("[0-9a-z]{1,4} [0-9a-z]{1,3} [0-9]{1,4}")
     distinct = distinct[whole & ~folded.str.contains(":")]

@@ -1,6 +1,6 @@
 """Time `read_log` against pandas reading the same file without any check.
 
-Run as ``python benchmarks/reading.py [VOTES]``. Times are CPU seconds, so a busy machine distorts them less.
+Run as ``python benchmarks/reading.py [VOTES [FORMAT ...]]``. Times are CPU seconds.
 """
 
 import resource
