@@ -1,0 +1,1 @@
+from runs import go, server  # noqa: F401
