@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 import pydantic
 
@@ -39,6 +40,11 @@ def record(folder: Path) -> Record:
         raise HawkdoveError(
             f"{path} is damaged or from a newer hawkdove. Upgrade, or build into a new folder."
         ) from None
+
+
+def move(change_bp: pd.Series) -> pd.Series:
+    """Lower, Hold or Raise for each change, and empty where it is."""
+    return np.sign(change_bp).map(dict(enumerate(DEFAULT_LABELS, start=-1))).astype("str")
 
 
 def find(folder: Path, name: str, places: tuple[str, ...] = ("",)) -> Path | None:

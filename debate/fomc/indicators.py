@@ -33,6 +33,7 @@ _DELAYED = {  # by lapses in federal funding
 }
 _STALEST = 3
 """By how many months a file may fall short of what was public before it is refused."""
+_FIRST_OF_MONTH = (r"(\d\d?)[/.-]0?1[/.-](\d{4})", r"0?1[/.-](\d\d?)[/.-](\d{4})")
 _PLACES = ("", "fred", "raw/fred")
 
 
@@ -59,7 +60,11 @@ def _read(path: Path, column: str) -> tuple[pd.Series, pd.Series]:
         raise HawkdoveError(
             f"{path} needs the columns 'observation_date' and {column!r}. It has {listing(table.columns)}."
         )
-    days = files.convert(table[date], "date", path)
+    cells = table[date]
+    for spelling in _FIRST_OF_MONTH:  # a spreadsheet's 6/1/2029 is no riddle where every day is a first
+        if cells.str.fullmatch(spelling).all():
+            cells = cells.str.replace(spelling, lambda found: f"{found[2]}-{found[1]:0>2}-01", regex=True)
+    days = files.convert(cells, "date", path)
     refuse(days.isna(), days, str(path), "is empty.")
     return days, files.convert(table[column].mask(table[column] == "."), "number", path)
 

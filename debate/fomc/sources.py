@@ -181,8 +181,6 @@ def _vote(meeting: pd.Series, ballot: statements.Ballot, direction: str | None) 
     if ballot.reason is None:
         return meeting.date, ballot.member, False, meeting.decision, meeting.change_bp, None, None
     sign, size = statements.preference(ballot.reason, meeting.rate_before_upper, meeting.change_bp)
-    gap = np.sign(sign - np.sign(meeting.change_bp) if np.isnan(size) else size - meeting.change_bp)
-    direction = direction or {-1: "easier", 1: "tighter"}.get(gap)
     vote = None if np.isnan(sign) else DEFAULT_LABELS[int(sign) + 1]
     return meeting.date, ballot.member, True, vote, size, direction, ballot.reason
 

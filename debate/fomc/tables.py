@@ -11,7 +11,7 @@ import pandas as pd
 
 from beliefs.cells import refuse
 from beliefs.errors import HawkdoveError, unknown
-from beliefs.log import DEFAULT_LABELS, Log
+from beliefs.log import Log
 from beliefs.tables import to_dates
 from debate.briefing import Briefing
 from debate.fomc import files, votes, wording
@@ -256,8 +256,8 @@ def _read_meetings(path: Path) -> pd.DataFrame:
     table["change_bp"] = table["change_bp"].fillna(moved)
     tiny = table["change_bp"].abs().between(0, 5, inclusive="neither")
     refuse(tiny, table["change_bp"], str(path), "is too small. Give rates in percent, moves in basis points.")
-    implied = np.sign(table["change_bp"]).map(dict(zip((-1, 0, 1), DEFAULT_LABELS, strict=True)))
-    table["decision"] = table["decision"].astype("str").fillna(implied.astype("str"))
+    implied = files.move(table["change_bp"])
+    table["decision"] = table["decision"].astype("str").fillna(implied)
     clash = implied.notna() & (implied != table["decision"])
     refuse(clash, table["decision"], str(path), "contradicts the change in the rate.")
     refuse(table["decision"].notna() & target.isna(), target, str(path), "is empty for a decided meeting.")

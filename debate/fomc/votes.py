@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from beliefs.cells import refuse
+from beliefs.errors import HawkdoveError
 from beliefs.log import DEFAULT_LABELS, Log
 from beliefs.read import read_log
 from beliefs.rules import Protocol
@@ -30,24 +31,41 @@ def read(path: Path, meetings: pd.DataFrame) -> pd.DataFrame:
     refuse(~dissent & direction.notna(), direction, str(path), "is given for a vote that is no dissent.")
     table["scheduled"] = days.map(meetings["scheduled"])
     table["decision"] = days.map(meetings["decision"])
-    table["vote"] = table["vote"].astype("str").fillna(table["decision"].mask(dissent))
-    agreed = days.map(meetings["change_bp"]).mask(dissent)
-    table["preferred_change_bp"] = table["preferred_change_bp"].fillna(agreed)
+    change_bp = days.map(meetings["change_bp"])
+    table["preferred_change_bp"] = wanted = table["preferred_change_bp"].fillna(change_bp.mask(dissent))
+    implied = files.move(wanted).fillna(table["decision"].mask(dissent))
+    table["vote"] = vote = table["vote"].astype("str").fillna(implied)
+    refuse(
+        implied.notna() & (vote != implied), vote, str(path), "contradicts the move that the member backed."
+    )
+    rank = {label: i for i, label in enumerate(DEFAULT_LABELS)}
+    gap = (wanted - change_bp).fillna(vote.map(rank) - table["decision"].map(rank))
+    table["dissent_direction"] = direction.astype("str").fillna(
+        np.sign(gap).map({-1: "easier", 1: "tighter"}).astype("str")
+    )
     return table.sort_values("meeting_date", kind="stable").reset_index(drop=True)
 
 
 def dissents(rows: pd.DataFrame, evidence: pd.DataFrame | None) -> Log:
     """Votes relative to the decision."""
+    _require(rows, "dissent_direction")
     direction = rows["dissent_direction"].where(rows["dissent_direction"].isin(DIRECTIONS))
     return _log(rows, DIRECTIONS, evidence, label=direction.astype("str").where(rows["dissent"], "assent"))
 
 
 def preferences(rows: pd.DataFrame, evidence: pd.DataFrame | None, sizes: bool) -> Log:
     """Votes as moves of the rate, with the decision as the truth."""
+    _require(rows, "preferred_change_bp" if sizes else "vote")
     if sizes:
         label, truth = _sized(rows["preferred_change_bp"]), _sized(rows["change_bp"])
         return _log(rows, SIZES, evidence, label=label, truth=truth)
     return _log(rows, DEFAULT_LABELS, evidence, label=rows["vote"], truth=rows["decision"])
+
+
+def _require(rows: pd.DataFrame, column: str) -> None:
+    """Refuse a log that would show nothing but agreement because its dissents are not described."""
+    if rows["dissent"].any() and rows.loc[rows["dissent"], column].isna().all():
+        raise HawkdoveError(f"None of these dissents has a {column!r}. Fill it in, in the table of votes.")
 
 
 def _sized(change_bp: pd.Series) -> pd.Series:

@@ -117,6 +117,7 @@ def test_a_range_that_starts_with_an_unscheduled_meeting_has_its_text(tmp_path, 
     )
 
 
+@pytest.mark.slow
 def test_briefings_show_the_vintage_of_the_beige_books_day(tmp_path, replay, sites, tidy):
     june = small(tmp_path, sites).briefings()[0]
     revised = tidy.briefings("2023-06", "2023-06")[0]
@@ -206,6 +207,7 @@ def test_bad_arguments(tmp_path, sites, options, message):
         hd.fomc.build(tmp_path, **sites | options)
 
 
+@pytest.mark.slow
 def test_the_command(tmp_path, sites, capsys):
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in sites.items()]
     range_ = ["--since", "2023-06", "--until", "2023-07"]

@@ -70,6 +70,15 @@ def test_a_users_own_tables(own):
     assert list(briefing.evidence.values()) == [1, -10, 3, 0, 2.25, 0, 25]
 
 
+@pytest.mark.parametrize("spelling", ["%m/%d/%Y", "%d.%m.%Y"])
+def test_a_series_saved_by_a_spreadsheet(own, spelling):
+    expected = hd.fomc.load(own).briefings()
+    pd.read_csv(own / "UNRATE.csv", parse_dates=["DATE"]).to_csv(
+        own / "UNRATE.csv", index=False, sep=";", date_format=spelling
+    )
+    assert hd.fomc.load(own).briefings() == expected
+
+
 def test_the_next_meeting(own):
     (coming,) = hd.fomc.load(own).briefings(upcoming=True)
     assert (coming.case, coming.truth, coming.evidence["last_change_bp"]) == ("2031-04-30", None, -50)
@@ -105,6 +114,13 @@ def test_a_users_own_votes(own):
     ]
 
 
+def test_a_dissents_direction_follows_from_its_preferred_move(own):
+    (own / "votes.csv").write_text(
+        "meeting_date,member,dissent,preferred_change_bp\n2031-03-19,A,yes,-75\n2031-03-19,B,yes,-25\n"
+    )
+    assert hd.fomc.load(own).dissents().votes["label"].tolist() == ["easier", "tighter"]
+
+
 @pytest.mark.parametrize(
     ("name", "old", "new", "message"),
     [
@@ -121,6 +137,8 @@ def test_a_users_own_votes(own):
         ("UNRATE", "2030-02-01", "2030-01-15", "must be monthly"),
         ("UNRATE", "\n203", "\n201", "no figures"),
         ("votes", "B,no", "A,no", "line 3.*repeats"),
+        ("votes", "B,no,,", "B,no,,Hold", "contradicts"),
+        ("votes", "dissent_direction,vote", "side,wish", "None of these dissents"),
         ("votes", "B,no", "B,maybe", "maybe"),
         ("votes", "B,no,", "B,no,easier", "no dissent"),
         ("votes", "2031-03-19,B", "2031-03-18,B", "not a decided meeting"),

@@ -48,6 +48,7 @@ def test_all_six_experiments_with_baselines_and_the_recall_audit(shared, tmp_pat
     assert len(json.loads(capsys.readouterr().out)["recall"]) == 2 * len(EXPERIMENTS)
 
 
+@pytest.mark.slow
 def test_each_arm_of_a_grid_is_split_by_its_own_models_recall(shared, tmp_path):
     def script(request):
         return fill(request, label="Hold" if request.body["model"] == "holder" else "Lower")
@@ -62,6 +63,7 @@ def test_each_arm_of_a_grid_is_split_by_its_own_models_recall(shared, tmp_path):
     assert result["confusion"].loc[("holder", "Hold"), "Hold"] == 4
 
 
+@pytest.mark.slow
 def test_an_unfinished_run_without_an_audit_says_so(shared, tmp_path):
     path = run(shared, tmp_path / "run.jsonl", doves_give_in, model="m").path
     path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:-1]))
@@ -85,3 +87,15 @@ def test_the_next_meeting_is_scored_once_the_tables_hold_its_decision(shared, tm
     (later / "meetings.csv").write_text((shared / "fomc/meetings.csv").read_text() + made_up)
     full = hd.score(done, later)["scores"].loc["full"]
     assert (full["accuracy"], full.isna()["accuracy_low"]) == (1, True)
+
+
+@pytest.mark.slow
+def test_a_minifed_journal_gets_that_papers_tables(shared, tmp_path):
+    with ScriptedServer(fill) as server:
+        settings = {"protocol": "minifed", "since": "2018-01", "until": "2018-01", "model": "m"}
+        done = hd.run(
+            data=shared / "fomc", base_url=server.url, out=tmp_path / "run.jsonl", progress=False, **settings
+        )
+    result = hd.score(done, shared / "fomc")
+    assert "alignment" in result
+    assert "alignment" in repr(result)
