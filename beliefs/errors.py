@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from numbers import Integral
 
 
 class HawkdoveError(ValueError):
@@ -22,3 +23,10 @@ def unknown(kind: str, name: object, known: Iterable[object]) -> HawkdoveError:
     hint = f" Did you mean {close[0]!r}?" if close else ""
     choices = f"Choose from {listing(names)}." if names else "There are none to choose from."
     return HawkdoveError(f"Unknown {kind} {str(name)!r}.{hint} {choices}")
+
+
+def whole(least: int, **numbers: object) -> None:
+    """Refuse any of these arguments that is not a whole number of at least ``least``."""
+    for name, number in numbers.items():
+        if not isinstance(number, Integral) or int(number) < least:
+            raise HawkdoveError(f"{name} must be a whole number of at least {least}, not {number!r}.")

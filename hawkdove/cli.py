@@ -16,6 +16,7 @@ VERBS = {
     "report": "write one HTML page from a log or a fit",
     "run": "run debates between LLM agents",
     "score": "score a run's decisions against the real ones",
+    "profile": "draft a MiniFed member's profile from speeches",
     "data": "download FOMC meetings, Beige Books and indicators",
 }
 

@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from beliefs.log import Log
 
 
-def _pair(text: str) -> tuple[str, str]:
+def pair(text: str) -> tuple[str, str]:
+    """An option's NAME=VALUE."""
     left, equals, right = text.partition("=")
     if not equals or not left.strip():
         raise argparse.ArgumentTypeError(f"write it as NAME=VALUE, not {text!r}")
@@ -36,7 +37,7 @@ def add_log_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading a log").add_argument
 
     def add_pairs(option: str, metavar: str, text: str) -> None:
-        add(option, type=_pair, action="append", default=[], metavar=metavar, help=f"{text}; may be repeated")
+        add(option, type=pair, action="append", default=[], metavar=metavar, help=f"{text}; may be repeated")
 
     add("--labels", type=_list, metavar="A,B,C", help="from dovish to hawkish (default: Lower,Hold,Raise)")
     add("--unordered", action="store_true", help="the labels have no order")

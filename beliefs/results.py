@@ -1,0 +1,45 @@
+"""Result tables that carry their caveats, and the intervals in them."""
+
+from collections.abc import Iterable
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from beliefs.errors import HawkdoveError
+
+
+class Table(pd.DataFrame):
+    """A DataFrame that prints the notes in its ``attrs["notes"]`` under itself."""
+
+    @property
+    def _constructor(self) -> type["Table"]:
+        return Table
+
+    def __repr__(self) -> str:
+        return "\n".join([super().__repr__(), *(f"Note: {note}" for note in self.attrs.get("notes", ()))])
+
+    def _repr_html_(self) -> str | None:
+        html = super()._repr_html_()
+        return html and html + "".join(f"<p>{escape(note)}</p>" for note in self.attrs.get("notes", ()))
+
+
+def noted(frame: pd.DataFrame, notes: Iterable[str | None]) -> Table:
+    """The frame as a table with these notes."""
+    table = Table(frame)
+    table.attrs["notes"] = [note for note in dict.fromkeys(notes) if note]
+    return table
+
+
+def tails(level: float) -> list[float]:
+    """The quantiles that bound an equal-tailed interval."""
+    if not 0 < level < 1:
+        raise HawkdoveError(f"The interval's level is a fraction such as 0.9, not {level}.")
+    return [round((1 - level) / 2, 12), round((1 + level) / 2, 12)]
+
+
+def estimate(name: str, draws: np.ndarray, level: float) -> dict[str, Any]:
+    """The columns ``name``, ``name_low`` and ``name_high`` from draws on the first axis."""
+    low, high = np.quantile(draws.astype(float), tails(level), axis=0)
+    return {name: draws.mean(0, dtype=float), f"{name}_low": low, f"{name}_high": high}

@@ -1,0 +1,138 @@
+"""How a belief is formed and becomes a vote. The likelihood, `Fit.beliefs` and the simulator all come here.
+
+Stances and labels are leading axes. ``...`` stands for any batch of votes, and broadcasts.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+
+class Mind(NamedTuple):
+    """What one member brings to a vote. Fields are ``[...]`` unless they say otherwise."""
+
+    lean: Array
+    """a, ``[direction, ...]``: P(θ|φ) ∝ exp κ(a·s − s²/2). One direction if ordered, else one per label."""
+    openness: Array
+    """λ, the power on P(z_j|θ) for each peer's vote."""
+    stubbornness: Array
+    """ρ, the power on P(z_i|θ) for its own last vote."""
+    evidence_weight: Array
+    """g, how much of the opening score still counts once the talking starts."""
+    persona_weight: Array
+    """h, a further factor on the lean once the talking starts."""
+    adoption: Array
+    """ω, the chance of simply taking over a peer's view."""
+    crowding: Array
+    """γ: peers' weight is scaled by (m/m̄)^−γ, so that they add up at 0 and average out at 1."""
+
+
+class Scale(NamedTuple):
+    """What all members share."""
+
+    precision: Array
+    """κ, how tightly lean and evidence fix the stance."""
+    emission: Array
+    """P(z|θ), ``[stance, label]``, or ``[stance, label, ...]`` where it differs between votes."""
+    usual_peers: Array
+    """m̄, the mean number of peers heard in the fitted log."""
+
+
+class Heard(NamedTuple):
+    """What a member has heard when it votes."""
+
+    peers: Array
+    """``[label, ...]``: the peers' latest votes, counted with their speakers' weights."""
+    count: Array
+    """m, the number of those votes."""
+    own: Array
+    """``[label, ...]``: one at its own last vote, or all zero."""
+    talking: Array
+    """False for an opening vote, cast with nothing heard."""
+
+
+def stance_positions(stances: int) -> Array:
+    """s, evenly from the strongest dove at −1 to the strongest hawk at 1."""
+    return jnp.linspace(-1.0, 1.0, stances, dtype=jnp.float32)
+
+
+def _per_stance(table: Array, counts: Array) -> Array:
+    """Σ_z table[θ, z] · counts[z]."""
+    return jnp.tensordot(table, counts, 1) if table.ndim == 2 else (table * counts).sum(1)
+
+
+class Belief(NamedTuple):
+    """P(θ) = kept·softmax(scores) + adopted."""
+
+    scores: Array
+    """``[stance, ...]``"""
+    kept: Array
+    adopted: Array
+    """``[stance, ...]``, summing to 1 − kept."""
+
+    def stances(self) -> Array:
+        """P(θ), ``[stance, ...]``."""
+        return self.kept * jax.nn.softmax(self.scores, axis=0) + self.adopted
+
+
+def update(scores: Array, peers: Array, own: Array, emission: Array, mind: Mind) -> Belief:
+    """P(θ | inputs, votes heard), from prior log scores and weighted counts of votes.
+
+    (1 − ω)·softmax(scores + λ·Σ_j log P(z_j|θ) + ρ·log P(z_i|θ)) + ω·mean_j P(θ|z_j)
+    """
+    testimony = _per_stance(jnp.log(emission), mind.openness * peers + mind.stubbornness * own)
+    total = peers.sum(0)
+    adoption = jnp.where(total > 0, mind.adoption, 0)
+    adopted = _per_stance(emission / emission.sum(0), peers * (adoption / jnp.where(total > 0, total, 1)))
+    return Belief(scores + testimony, 1 - adoption, adopted)
+
+
+def _positions(scale: Scale, like: Array) -> Array:
+    return stance_positions(len(scale.emission)).reshape((-1,) + (1,) * (like.ndim - 1))
+
+
+def pull_scores(scale: Scale, weight: Array, pull: Array) -> Array:
+    """weight·κ·pull·s, ``[stance, ...]``: what a lean or evidence, ``[direction, ...]``, adds to the scores."""
+    return weight * scale.precision * (pull if len(pull) > 1 else pull * _positions(scale, pull))
+
+
+def prior_scores(scale: Scale, mind: Mind, evidence: Array, talking: Array) -> Array:
+    """log P(θ|φ)·P(x,v|θ) up to a constant, ``[stance, ...]``. ``evidence`` is u, ``[direction, ...]``."""
+    weight = jnp.where(talking, mind.evidence_weight, 1)
+    pull = jnp.where(talking, mind.persona_weight, 1) * mind.lean + evidence
+    scores = pull_scores(scale, weight, pull)
+    return scores if len(pull) > 1 else scores - weight * scale.precision * _positions(scale, pull) ** 2 / 2
+
+
+def belief(scale: Scale, mind: Mind, evidence: Array, heard: Heard, allowed: Array | None = None) -> Belief:
+    """The belief behind a vote. ``allowed`` is ``[label, ...]``, if some labels are not."""
+    scores = prior_scores(scale, mind, evidence, heard.talking)
+    if allowed is not None and len(evidence) > 1:
+        scores = jnp.where(allowed, scores, -1e9)
+    crowd = jnp.exp(-mind.crowding * jnp.log(jnp.maximum(heard.count, 1) / scale.usual_peers))
+    return update(
+        scores, heard.peers, heard.own, scale.emission, mind._replace(openness=mind.openness * crowd)
+    )
+
+
+def vote_likelihood(emission: Array, label: Array) -> Array:
+    """P(z|θ), ``[stance, ...]``, for the votes that ``label``, ``[label, ...]``, marks."""
+    return _per_stance(emission, label)
+
+
+def vote_probability(stances: Array, emission: Array, label: Array, allowed: Array | None = None) -> Array:
+    """P(z) = Σ_θ P(θ)·P(z|θ) for the marked votes, given that they are among the allowed."""
+    chance = (stances * vote_likelihood(emission, label)).sum(0)
+    if allowed is None:
+        return chance
+    return chance / (stances * vote_likelihood(emission, allowed.astype(label.dtype))).sum(0)
+
+
+def vote_probabilities(stances: Array, emission: Array, allowed: Array | None = None) -> Array:
+    """P(z) for every label, ``[label, ...]``."""
+    chances = _per_stance(emission.swapaxes(0, 1), stances)
+    if allowed is None:
+        return chances
+    return chances * allowed / (chances * allowed).sum(0)

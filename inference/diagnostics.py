@@ -1,0 +1,112 @@
+"""Whether a fit can be trusted, and which of its terms the votes do not inform."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from inference.convergence import MAX_RHAT, MIN_ESS, Convergence
+from inference.design import Design
+
+PEER_TERMS = ("openness", "stubbornness", "evidence_weight", "persona_weight", "adoption", "crowding")
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """The sampler's health over all terms, and what to do about it."""
+
+    ok: bool
+    """R-hat at most 1.01, bulk ESS at least 400 and no divergence."""
+    max_rhat: float
+    min_ess: float
+    divergences: int
+    on_prior: tuple[str, ...]
+    """The terms that rest on the prior. ``openness[name]`` is one agent's."""
+    advice: tuple[str, ...]
+    warning: str | None
+    """What every table of a fit that is not ``ok`` says."""
+
+    def __str__(self) -> str:
+        figures = f"R-hat {self.max_rhat:.3f}, ESS {self.min_ess:.0f}, {self.divergences} divergences"
+        return "\n".join([f"{'Converged' if self.ok else 'NOT CONVERGED'}: {figures}.", *self.advice])
+
+
+def opposed(design: Design) -> np.ndarray:
+    """For each row, how many of the peers heard differ from the agent's own last vote; 0 without one."""
+    past = design.history
+    agreeing = past.peers.sum(0)[np.maximum(past.own, 0), np.arange(len(past.own))]
+    return np.where(past.own >= 0, design.peers_heard - agreeing, 0)
+
+
+def experience(design: Design) -> pd.DataFrame:
+    """Per member, how many readable votes followed ``peers``' votes, its ``own``, and an opposing ``majority``."""
+    situations = {
+        "peers": design.peers_heard > 0,
+        "own": design.history.own >= 0,
+        "majority": 2 * opposed(design) > design.peers_heard,
+    }
+    member, size = design.roster.member[design.readable], len(design.roster.members)
+    return pd.DataFrame(
+        {k: np.bincount(member[met[design.readable]], minlength=size) for k, met in situations.items()}
+    )
+
+
+def _on_prior(design: Design, terms: dict[str, np.ndarray]) -> dict[tuple[str, ...], str]:
+    """Groups of terms that the votes leave open, each with the reason."""
+    members, found = design.roster.members, {}
+    if design.options.model == "full" and not design.talks:
+        found[PEER_TERMS] = (
+            "Nobody in this log had heard another vote, so it says nothing about peer influence."
+        )
+    elif design.options.model == "full":
+        if (terms["crowding"].std((0, 1)) > 0.25).any():
+            found["crowding",] = (
+                "The log does not show whether peers add up or average out in a committee of another size. "
+                "Scenarios carry that doubt."
+            )
+        untested = members["agent"][experience(design)["majority"] == 0].unique()
+        if len(untested):
+            names = ", ".join(untested[:8]) + (f" and {len(untested) - 8} more" if len(untested) > 8 else "")
+            found[tuple(f"openness[{name}]" for name in untested)] = (
+                f"Never faced an opposing majority: {names}. How they would take one rests on the prior "
+                "and on the other agents."
+            )
+    if not design.log.anonymous and not members.duplicated(["arm", "persona"]).any():
+        found["agent_spread",] = (
+            "No two agents share a persona, so how much a fresh draw of one would differ rests on the prior."
+        )
+    return found
+
+
+def diagnose(design: Design, terms: dict[str, np.ndarray], convergence: Convergence) -> Diagnostics:
+    """Put a fit's figures into words."""
+    faults = []
+    if convergence.divergences:
+        faults.append(f"{convergence.divergences} draws diverged, so part of the posterior may be missing.")
+    if convergence.max_rhat > MAX_RHAT:
+        faults.append(f"The chains disagree (R-hat {convergence.max_rhat:.3f}, above {MAX_RHAT}).")
+    if convergence.min_ess < MIN_ESS:
+        faults.append(
+            f"{convergence.slowest} has only {convergence.min_ess:.0f} effective draws, under {MIN_ESS}."
+        )
+    if not convergence.exact:
+        faults.append(f"The grid over the evidence was too coarse (error {convergence.grid_error:.2f}).")
+    warning = None
+    if faults:
+        warning = "THE FIT HAS NOT CONVERGED: do not report these numbers. " + " ".join(faults)
+        faults.append(
+            "Fit again with more draws=, warmup= or retries=, with tighter priors=, or a simpler model."
+        )
+    open_terms = _on_prior(design, terms)
+    evidence, notes = design.log.evidence, []
+    if evidence is not None and (gaps := int(evidence[list(design.features.indicators)].isna().sum().sum())):
+        notes.append(f"{gaps} empty cells of the evidence count as their indicator's mean.")
+    return Diagnostics(
+        convergence.ok,
+        convergence.max_rhat,
+        convergence.min_ess,
+        convergence.divergences,
+        tuple(term for group in open_terms for term in group),
+        (*faults, *open_terms.values(), *notes),
+        warning,
+    )

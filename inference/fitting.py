@@ -1,0 +1,75 @@
+"""`fit`: from a log to a posterior."""
+
+from importlib.metadata import version
+
+import jax
+
+from beliefs.errors import HawkdoveError, whole
+from beliefs.features import Features
+from beliefs.log import Log
+from inference.design import Design, Model, Options, Sharing
+from inference.priors import Priors
+from inference.result import Fit
+from inference.roster import Roster
+from inference.sampling import Effort, sample
+from inference.target import keep_compiled_code
+
+
+def fit(
+    log: Log,
+    model: Model = "full",
+    seed: int = 0,
+    *,
+    stances: int | None = None,
+    emission: Sharing = "shared",
+    slopes: Sharing = "shared",
+    speaker_weights: bool = False,
+    drift: str | None = None,
+    priors: Priors | None = None,
+    chains: int = 4,
+    draws: int = 1000,
+    warmup: int = 160,
+    retries: int = 3,
+    progress: bool = True,
+) -> Fit:
+    """Infer the beliefs behind a log's votes with NUTS.
+
+    Args:
+        model: ``"full"``; ``"lemma2"``, the paper's rule alone; or ``"no-peers"``, which ignores the debate.
+        stances: How many. Five by default, or one per label if there are more or they have no order.
+        emission: ``"persona"`` gives each persona its own P(vote | stance).
+        slopes: ``"persona"`` gives each persona its own response to the evidence.
+        speaker_weights: Whether some agents' votes weigh more with their peers than others'.
+        drift: Lets leans move over time: ``"smooth"``, from year to year, or a column of the log's periods.
+        draws: Per chain, as is ``warmup``.
+        retries: How often a fit that has not converged may retune, or double its draws.
+    """
+    if not isinstance(log, Log):
+        raise HawkdoveError(f"fit takes a log, not a {type(log).__name__}. Pass it through read_log first.")
+    whole(0, seed=seed, retries=retries)
+    whole(1, chains=chains)
+    whole(20, draws=draws, warmup=warmup)
+    labels = len(log.labels)
+    if not log.ordered and stances not in (None, labels):
+        raise HawkdoveError("Unordered labels have one stance each. Leave stances= out.")
+    if stances is None:
+        stances = max(5, labels) if log.ordered else labels
+    options = Options(model, stances, emission, slopes, speaker_weights, drift, priors or Priors())
+    design = Design(log, options, Features.learn(log.evidence), Roster.of(log, drift))
+    return fit_design(design, Effort(chains, draws, warmup, retries), seed, progress)
+
+
+def fit_design(design: Design, effort: Effort, seed: int, progress: bool = False) -> Fit:
+    """Sample the posterior of a design."""
+    if not len(design.readable):
+        raise HawkdoveError("The log has no readable vote to fit.")
+    keep_compiled_code()
+    with jax.enable_x64():
+        found, convergence, settings = sample(design, effort, seed, progress)
+    versions = {name: version(name) for name in ("hawkdove", "numpyro", "jax", "numpy")}
+    return Fit(
+        design,
+        found,
+        convergence,
+        {"seed": int(seed), "warmup": int(effort.warmup), **settings, "versions": versions},
+    )

@@ -1,0 +1,159 @@
+"""NumPyro's NUTS transition in round coordinates, with chains in threads over one compiled step."""
+
+import math
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import joblib
+import numpy as np
+from jax import Array
+from numpyro.infer.hmc_util import IntegratorState, build_tree, euclidean_kinetic_energy, velocity_verlet
+
+from inference import geometry
+from inference.geometry import Metric
+from inference.model import Data, Spec
+from inference.target import Layout, Point, Target, energy
+
+MAX_DEPTH = 9
+TUNING_DEPTH = 7
+
+
+class State(NamedTuple):
+    """Where a chain is, in round coordinates and flat."""
+
+    position: Array | np.ndarray
+    potential: Array | np.ndarray
+    gradient: Array | np.ndarray
+
+
+class Stats(NamedTuple):
+    """How one transition went, under ArviZ's names."""
+
+    acceptance_rate: float
+    diverging: float
+    n_steps: float
+    energy: float
+    lp: float
+
+
+def _flat(point: Point) -> Array | np.ndarray:
+    return point.shared.__array_namespace__().concat([point.shared, point.cases.reshape(-1)])
+
+
+def _unflat(metric: Metric, flat: Array | np.ndarray) -> Point:
+    return Point(flat[: len(metric.root)], flat[len(metric.root) :].reshape(metric.centre.cases.shape))
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _transition(
+    spec: Spec, layout: Layout, data: Data, metric: Metric, state: State, noise: np.ndarray, seed: np.ndarray
+) -> tuple[State, Array]:
+    """One draw. ``noise`` is the momentum, then the step size and the greatest depth."""
+
+    @jax.custom_vjp
+    def potential(position: Array) -> Array:
+        return with_gradient(position)[0]
+
+    def with_gradient(position: Array) -> tuple[Array, Array]:
+        (value, _), gradient = energy(spec, layout, data, metric.position(_unflat(metric, position)))
+        return value, jnp.asarray(_flat(metric.pulled(gradient)))
+
+    potential.defvjp(with_gradient, lambda gradient, cotangent: (cotangent * gradient,))
+    tree = build_tree(
+        velocity_verlet(potential, euclidean_kinetic_energy)[1],
+        euclidean_kinetic_energy,
+        IntegratorState(state.position, noise[:-2], state.potential, state.gradient),
+        jnp.ones_like(state.position),
+        noise[-2],
+        seed,
+        max_tree_depth=(noise[-1], MAX_DEPTH),
+    )
+    accepted, steps = tree.sum_accept_probs / tree.num_proposals, tree.num_proposals
+    stats = jnp.array([accepted, tree.diverging, steps, tree.z_proposal_energy, -tree.z_proposal_pe])
+    return State(tree.z_proposal, tree.z_proposal_pe, tree.z_proposal_grad), stats
+
+
+@dataclass
+class Chain:
+    """One chain's position in the model's coordinates, its step size and its own random numbers."""
+
+    point: Point
+    rng: np.random.Generator
+    step_size: float = 0.3
+
+
+@dataclass
+class Sampler:
+    """Chains that share a metric and a step size. Their draws do not depend on the number of cores."""
+
+    target: Target
+    metric: Metric
+    chains: list[Chain]
+    tick: Callable[[], object]
+    """Called after every draw."""
+    _stop: threading.Event = field(default_factory=threading.Event)
+
+    def each[T](self, work: Callable[[Chain], T]) -> list[T]:
+        """Do the work for every chain, a thread to a core."""
+
+        def scoped(chain: Chain) -> T:
+            with jax.enable_x64():
+                return work(chain)
+
+        with ThreadPoolExecutor(min(len(self.chains), joblib.cpu_count())) as pool:
+            try:
+                return list(pool.map(scoped, self.chains))
+            except BaseException:
+                self._stop.set()
+                raise
+
+    def walk(self, chain: Chain, depth: int = MAX_DEPTH) -> Iterator[tuple[Point, Stats]]:
+        """The chain's draws, without end."""
+        target, metric = self.target, jax.device_put(self.metric)
+        value, gradient = target.energy(chain.point)
+        start = (
+            _flat(self.metric.rounded(chain.point)),
+            np.float64(value),
+            _flat(self.metric.pulled(gradient)),
+        )
+        state = jax.device_put(State(*start))
+        while not self._stop.is_set():
+            noise = np.append(chain.rng.standard_normal(len(start[0])), [chain.step_size, depth])
+            seed = chain.rng.integers(2**32, size=2, dtype=np.uint32)
+            state, numbers = _transition(target.spec, target.layout, target.data, metric, state, noise, seed)
+            chain.point = self.metric.position(_unflat(self.metric, np.asarray(state.position)))
+            self.tick()
+            yield chain.point, Stats(*np.asarray(numbers).tolist())
+        raise CancelledError
+
+    def _tune(self, draws: int, accept: float) -> list[Point]:
+        """Steer the step size to an acceptance rate. Returns some of the later draws of all chains."""
+        stride = math.ceil(draws * len(self.chains) * max(self.metric.centre.cases.size, 1) / 2e7)
+
+        def tune(chain: Chain) -> tuple[list[Point], np.floating]:
+            points, sizes = [], []
+            for i, (point, stats) in enumerate(islice(self.walk(chain, TUNING_DEPTH), draws)):
+                chain.step_size *= math.exp((stats.acceptance_rate - accept) * 2 / (i + 2) ** 0.5)
+                sizes.append(chain.step_size)
+                if i >= draws // 5 and i % stride == 0:
+                    points.append(point)
+            return points, np.log(sizes[draws // 3 :]).mean()
+
+        points, sizes = zip(*self.each(tune), strict=True)
+        for chain in self.chains:
+            chain.step_size = math.exp(np.mean(sizes))
+        return [point for some in points for point in some]
+
+    def warm_up(self, draws: int, accept: float) -> None:
+        """Refine the metric twice from all chains' draws, then settle the step size."""
+        for window in (draws // 4, draws // 2):
+            points = self._tune(window, accept)
+            self.metric = geometry.refine(self.target, self.metric, points)
+        self._tune(draws - draws // 4 - draws // 2, accept)

@@ -1,0 +1,117 @@
+"""Integrating a case's scalar evidence out on one grid that all cases share.
+
+Votes of one kind have the same likelihood at a node whatever their case, so it is computed once.
+The trapezoid rule's error falls exponentially with the number of nodes, and shifting the grid measures it.
+"""
+
+from typing import NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.experimental.sparse import BCSR
+from scipy.sparse import csr_array
+
+from beliefs.update import Belief
+from inference.design import padded
+
+REACH = 5.0
+"""How many residual standard deviations the grid extends past the outermost case."""
+
+
+def _sparse(matrix: csr_array) -> BCSR:
+    spare = (0, padded(matrix.nnz) - matrix.nnz)
+    arrays = np.pad(matrix.data, spare), np.pad(matrix.indices, spare), matrix.indptr
+    return BCSR(
+        tuple(jnp.asarray(a, jnp.float32 if i == 0 else jnp.int32) for i, a in enumerate(arrays)),
+        shape=matrix.shape,
+    )
+
+
+class Tally(NamedTuple):
+    """How many votes of each kind each case has."""
+
+    by_case: BCSR
+    by_kind: BCSR
+
+    @classmethod
+    def of(cls, case: np.ndarray, kind: np.ndarray, shape: tuple[int, int]) -> Self:
+        """Count the votes."""
+        counts = csr_array((np.ones(len(case)), (case, kind)), shape=shape)
+        return cls(_sparse(counts), _sparse(counts.T.tocsr()))
+
+
+@jax.custom_vjp
+def by_case(tally: Tally, values: Array) -> Array:
+    """Sum ``[kind, node]`` over each case's votes, to ``[case, node]``. Both passes are sparse products."""
+    return tally.by_case @ values
+
+
+by_case.defvjp(
+    lambda tally, values: (tally.by_case @ values, tally),
+    lambda tally, cotangent: (None, tally.by_kind @ cotangent),
+)
+
+
+class Spacing(NamedTuple):
+    """How a grid's nodes are laid, so that one compiled size can try out smaller ones."""
+
+    used: Array | np.float64
+    """How many of the nodes count."""
+    shift: Array | np.float64
+    """The offset of all nodes, in steps."""
+
+
+def nodes(means: Array, sd: Array, size: int, spacing: Spacing) -> tuple[Array, Array]:
+    """The grid, and the log weights that Normal(mean, sd) puts on it, ``[case, node]``, up to a constant.
+
+    Nodes are even in asinh: close among the stances, where votes change quickly, and wide far from them.
+    """
+    ends = jnp.arcsinh(jnp.stack([means.min() - REACH * sd, means.max() + REACH * sd]))
+    share = (jnp.arange(size) + spacing.shift) / spacing.used
+    steps = ends[0] + (ends[1] - ends[0]) * jnp.minimum(share, 1)
+    log_widths = jnp.where(share < 1, jnp.log(jnp.cosh(steps)), -1e9)
+    grid, log_widths, means, sd = (x.astype(jnp.float32) for x in (jnp.sinh(steps), log_widths, means, sd))
+    return grid, log_widths - ((grid - means[:, None]) / sd) ** 2 / 2
+
+
+def vote_chances(belief: Belief, likelihood: Array, tilts: Array, group: Array) -> Array:
+    """P(z), ``[kind, node]``, once each node's evidence is added to a belief formed without any.
+
+    ``likelihood`` is P(z|θ), ``[stance, kind]``. ``tilts`` is ``[stance, group, node]``, what the node adds to
+    the scores of a kind in that ``group``. The softmax then factors, so its sums are matrix products, taken in
+    double precision because the two factors can pull far apart.
+    """
+
+    def relative(scores: Array) -> Array:
+        scores = scores.astype(float)
+        return jnp.exp(jnp.maximum(scores - jax.lax.stop_gradient(scores.max(0)), -340.0))
+
+    weights = relative(belief.scores)[:, None] * (jnp.arange(tilts.shape[1])[:, None] == group)
+    tilts = relative(tilts)
+    total, voted = (
+        jnp.tensordot(w, tilts, ([0, 1], [0, 1])) for w in (weights, weights * likelihood[:, None])
+    )
+    return (
+        belief.kept[:, None] * (voted / total).astype(jnp.float32)
+        + (belief.adopted * likelihood).sum(0)[:, None]
+    )
+
+
+class Grid(NamedTuple):
+    """Each case's evidence, discretised."""
+
+    nodes: Array
+    log_prior: Array
+    log_likelihood: Array
+
+    def log_marginal(self) -> Array:
+        """log P(a case's votes), ``[case]``."""
+        return jax.nn.logsumexp(self.log_prior + self.log_likelihood, 1) - jax.nn.logsumexp(self.log_prior, 1)
+
+    def draw(self, key: Array) -> Array:
+        """Each case's evidence given its votes, ``[case]``."""
+        below = jnp.cumsum(jax.nn.softmax(self.log_prior + self.log_likelihood, 1), 1)
+        level = jax.random.uniform(key, below.shape[:1], jnp.float32) * below[:, -1]
+        return self.nodes[(below[:, :-1] < level[:, None]).sum(1)]

@@ -1,0 +1,170 @@
+"""From a design to converged draws: choose the likelihood's form, sample, check, and try harder if need be."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+
+import numpy as np
+from tqdm.auto import tqdm
+
+from inference import geometry
+from inference.convergence import MAX_GRID_ERROR, Convergence, assess
+from inference.design import Design
+from inference.draws import Draws
+from inference.geometry import Metric
+from inference.nuts import Chain, Sampler, Stats
+from inference.target import BATCH, Target
+
+ACCEPTANCE = (0.88, 0.95, 0.98, 0.995)
+"""The rate that the step size aims at: first, then after each retuning."""
+GRIDS = (32, 48, 64, 96, 128, 192, 256, 384, 512, 768)
+EVIDENCE_VALUES = 2e7
+"""Draws of the cases' evidence are thinned to about this many numbers."""
+WATCHED_CASES = 500
+STRETCH = 10 * BATCH
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How much to sample. See `inference.fitting.fit`."""
+
+    chains: int
+    draws: int
+    warmup: int
+    retries: int
+
+
+def _collapsible(design: Design) -> bool:
+    return design.log.ordered and design.options.slopes == "shared"
+
+
+def _collapsed(design: Design, kinds: np.ndarray, rng: np.random.Generator) -> tuple[Target, Metric] | None:
+    """The collapsed form on the smallest grid that is accurate around the mode, if there is one."""
+    for size in (192, GRIDS[-1]):
+        target, metric = geometry.locate(Target.of(design, kinds, size))
+        points = [metric.scatter(rng, 0.7) for _ in range(5)]
+        for used in GRIDS[: GRIDS.index(size) + 1]:
+            if target.grid_error(points, used) < MAX_GRID_ERROR / 4:
+                return target.on_grid(used), metric
+    return None
+
+
+def prepare(design: Design, rng: np.random.Generator, collapse: bool | None = None) -> tuple[Target, Metric]:
+    """Pick the likelihood's form, unless told, and find the posterior's bulk.
+
+    Collapsing pays where many votes are of one kind; where few are, cases have many votes and sample well.
+    """
+    if _collapsible(design) and collapse is not False:
+        kinds = design.kinds(by_case=False)
+        worthwhile = collapse or kinds.max() < max(300, len(kinds) / 4)
+        if worthwhile and (found := _collapsed(design, kinds, rng)):
+            return found
+    return geometry.locate(Target.of(design, design.kinds(by_case=True), 0))
+
+
+class _Run:
+    """The draws since the last tuning."""
+
+    def __init__(self, sampler: Sampler, cases: int, stride: int) -> None:
+        self.sampler, self.cases, self.stride = sampler, cases, stride
+        self.batches: list[list[dict[str, np.ndarray]]] = [[] for _ in sampler.chains]
+        self.size = self.divergences = 0
+
+    def _stretch(self, chain: Chain, draws: int) -> list[dict[str, np.ndarray]]:
+        walk, batches = self.sampler.walk(chain), []
+        for at in range(self.size, self.size + draws, BATCH):
+            points, stats = zip(*islice(walk, min(BATCH, self.size + draws - at)), strict=True)
+            terms = self.sampler.target.reveal(points, chain.rng)
+            evidence = terms.pop("evidence")[..., : self.cases]
+            every = math.ceil(self.cases / WATCHED_CASES) if self.stride > 1 else 1
+            kept = evidence[-at % self.stride :: self.stride].copy()
+            batches.append(
+                terms | {"evidence": evidence[..., ::every].copy(), "kept": kept, "stats": np.array(stats)}
+            )
+        return batches
+
+    def extend(self, size: int, until_divergence: bool) -> None:
+        """Sample on until each chain has ``size`` draws."""
+        while self.size < size and not (until_divergence and self.divergences):
+            draws = min(STRETCH, size - self.size)
+            stretches = self.sampler.each(partial(self._stretch, draws=draws))
+            for batches, stretch in zip(self.batches, stretches, strict=True):
+                batches += stretch
+                self.divergences += sum(
+                    int(batch["stats"][:, Stats._fields.index("diverging")].sum()) for batch in stretch
+                )
+            self.size += draws
+
+    def result(self) -> tuple[Draws, Convergence]:
+        """The draws so far, and how well they have mixed."""
+        terms = {
+            name: np.stack([np.concatenate([batch[name] for batch in chain]) for chain in self.batches])
+            for name in self.batches[0][0]
+        }
+        kept, stats = (
+            terms.pop("kept"),
+            dict(zip(Stats._fields, np.moveaxis(terms.pop("stats"), -1, 0), strict=True)),
+        )
+        stats |= {"diverging": stats["diverging"] > 0, "n_steps": stats["n_steps"].astype(int)}
+        convergence = assess(terms, self.divergences)
+        del terms["evidence"]
+        return Draws(terms, kept, self.stride, stats), convergence
+
+
+def _refine_grid(sampler: Sampler) -> float:
+    """Measure the grid's error where the chains are, and move to a finer one if it is too large."""
+    target = sampler.target
+    if not target.spec.nodes:
+        return 0.0
+    error = target.grid_error([chain.point for chain in sampler.chains], target.spec.nodes)
+    if error > MAX_GRID_ERROR:
+        sampler.target = target.on_grid(next((n for n in GRIDS if n > target.spec.nodes), GRIDS[-1]))
+    return error
+
+
+def sample(
+    design: Design, effort: Effort, seed: int, progress: bool, collapse: bool | None = None
+) -> tuple[Draws, Convergence, dict[str, float]]:
+    """Draw from the posterior. Also returns the sampler's final settings.
+
+    Each retry either retunes with smaller steps and starts the draws again (after a divergence, with chains
+    far apart, or with too coarse a grid), or doubles the draws.
+    """
+    rng, cases = np.random.default_rng(seed), len(design.regressors)
+    with tqdm(
+        total=effort.chains * (effort.warmup + effort.draws),
+        desc="Preparing",
+        disable=not progress,
+        leave=False,
+    ) as bar:
+        target, metric = prepare(design, rng, collapse)
+        chains = [Chain(metric.scatter(own, 0.7), own) for own in rng.spawn(effort.chains)]
+        sampler, size, tunings, run = Sampler(target, metric, chains, bar.update), effort.draws, 0, None
+        values = effort.chains * size * cases * len(target.spec.axes)
+        stride = min(math.ceil(values / EVIDENCE_VALUES), max(size // 50, 1))
+        for retry in range(effort.retries + 1):
+            if run is None:
+                warmup = effort.warmup * (2 if tunings else 1)
+                bar.total = bar.n + effort.chains * (warmup + size)
+                bar.set_description("Retuning" if tunings else "Tuning")
+                sampler.warm_up(warmup, ACCEPTANCE[min(tunings, len(ACCEPTANCE) - 1)])
+                _refine_grid(sampler)
+                run, tunings = _Run(sampler, cases, stride), tunings + 1
+            bar.total = bar.n + effort.chains * (size - run.size)
+            bar.set_description("Sampling")
+            run.extend(size, until_divergence=retry < effort.retries)
+            draws, convergence = run.result()
+            settings = {
+                "nodes": sampler.target.spec.nodes,
+                "step_size": chains[0].step_size,
+                "retries": retry,
+            }
+            convergence = convergence._replace(grid_error=_refine_grid(sampler))
+            if convergence.ok:
+                break
+            if convergence.divergences or convergence.max_rhat > 1.1 or not convergence.exact:
+                run = None
+            else:
+                size *= 2
+    return draws, convergence, settings

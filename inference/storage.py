@@ -1,0 +1,134 @@
+"""A fit as one netCDF file of plain arrays."""
+
+import json
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from beliefs.errors import HawkdoveError
+from beliefs.features import Features
+from beliefs.log import Log
+from beliefs.rules import Protocol
+from inference.convergence import Convergence
+from inference.design import Design, Options
+from inference.draws import Draws
+from inference.export import dataset
+from inference.priors import Priors
+from inference.roster import Roster
+
+if TYPE_CHECKING:
+    from inference.result import Fit
+
+FORMAT = "hawkdove-fit"
+VERSION = 1
+
+
+def _pack(name: str, cells: pd.Series) -> dict[str, xr.DataArray]:
+    """Numbers stay as they are. Anything else becomes codes, and its distinct values as UTF-8 JSON."""
+    about = {"column": json.dumps(cells.name), "type": "str" if cells.dtype == object else str(cells.dtype)}
+    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "if":
+        return {name: xr.DataArray(cells.to_numpy(), dims="row", attrs=about)}
+    codes, distinct = pd.factorize(cells)
+    text = json.dumps(distinct.tolist(), default=str).encode()
+    return {
+        name: xr.DataArray(codes.astype(np.int32), dims="row", attrs=about),
+        f"{name}_values": xr.DataArray(np.frombuffer(text, np.uint8), dims=f"{name}_byte"),
+    }
+
+
+def _packed(frame: pd.DataFrame) -> xr.Dataset:
+    columns = [_pack(f"column_{i}", cells) for i, (_, cells) in enumerate(frame.items())]
+    return xr.Dataset({name: array for column in columns for name, array in column.items()})
+
+
+def _unpacked(group: xr.DataTree) -> pd.DataFrame:
+    columns = {}
+    for i in range(sum("column" in array.attrs for array in group.data_vars.values())):
+        array = group[f"column_{i}"]
+        cells = pd.Series(array.to_numpy())
+        if f"column_{i}_values" in group:
+            distinct = np.array([*json.loads(group[f"column_{i}_values"].to_numpy().tobytes()), None], object)
+            cells = pd.Series(distinct[cells], dtype=object).astype(array.attrs["type"])
+        columns[json.loads(array.attrs["column"])] = cells
+    return pd.DataFrame(columns)
+
+
+def write(fit: "Fit", path: Path) -> None:
+    """Replace ``path`` only once the whole file is written."""
+    design, draws, log = fit.design, fit.draws, fit.log
+    about = {
+        "log": {"labels": log.labels, "ordered": bool(log.ordered), "anonymous": bool(log.anonymous)},
+        "protocol": asdict(log.protocol),
+        "options": asdict(design.options),
+        "features": {"indicators": design.features.indicators, "texts": design.features.texts},
+        "convergence": fit.convergence._asdict(),
+        "settings": dict(fit.settings),
+        "stride": draws.stride,
+    }
+    scaling = {k: ([f"{k}_{axis}" for axis in range(v.ndim)], v) for k, v in design.features.arrays.items()}
+    groups = {
+        "/": xr.Dataset(
+            attrs={"format": FORMAT, "format_version": VERSION, "about": json.dumps(about, default=int)}
+        ),
+        "posterior": dataset(design, draws.terms),
+        "cases": dataset(design, {"evidence": draws.evidence}, draws.stride),
+        "sample_stats": dataset(design, draws.stats),
+        "votes": _packed(log.votes),
+        "features": xr.Dataset(scaling),
+    }
+    if log.evidence is not None:
+        groups["evidence"] = _packed(log.evidence)
+    if not path.parent.is_dir() or path.is_dir():
+        raise HawkdoveError(f"Cannot save to {path}: name a file in a folder that exists.")
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".saving-") as folder:
+        xr.DataTree.from_dict(groups).to_netcdf(Path(folder) / "fit.nc", engine="h5netcdf")
+        (Path(folder) / "fit.nc").replace(path)
+
+
+def _arrays(group: xr.DataTree) -> dict[str, np.ndarray]:
+    return {str(name): array.to_numpy() for name, array in group.data_vars.items()}
+
+
+def _restored(tree: xr.DataTree) -> tuple[Design, Draws, Convergence, dict[str, Any]]:
+    about = json.loads(tree.attrs["about"])
+    labels, ordered = tuple(about["log"]["labels"]), about["log"]["ordered"]
+    votes = _unpacked(tree.children["votes"])
+    for name in votes.columns.intersection(["label", "truth"]):
+        votes[name] = pd.Categorical(votes[name].astype(object), labels, ordered)
+    evidence = None
+    if "evidence" in tree.children:
+        cases = pd.Index(votes["case"].unique(), name="case")
+        evidence = _unpacked(tree.children["evidence"]).reindex(range(len(cases))).set_axis(cases)
+    log = Log(votes, labels, Protocol(**about["protocol"]), ordered, about["log"]["anonymous"], evidence)
+    options = Options(**about["options"] | {"priors": Priors(**about["options"]["priors"])})
+    names = about["features"]
+    features = Features(tuple(names["indicators"]), tuple(names["texts"]), _arrays(tree.children["features"]))
+    terms, cases_, stats = (_arrays(tree.children[name]) for name in ("posterior", "cases", "sample_stats"))
+    design = Design(log, options, features, Roster.of(log, options.drift))
+    draws = Draws(terms, cases_["evidence"], about["stride"], stats)
+    return design, draws, Convergence(**about["convergence"]), about["settings"]
+
+
+def read(path: Path) -> tuple[Design, Draws, Convergence, dict[str, Any]]:
+    """The fields of the `Fit` in a file."""
+    if not path.is_file():
+        raise HawkdoveError(f"There is no file {path}.")
+    damaged = HawkdoveError(
+        f"{path} is not a saved fit, or is damaged. Write one with Fit.save or hawkdove fit --out."
+    )
+    try:
+        with xr.open_datatree(path, engine="h5netcdf") as tree:
+            if tree.attrs.get("format") != FORMAT:
+                raise damaged
+            if tree.attrs["format_version"] > VERSION:
+                raise HawkdoveError(f"{path} was saved by a newer hawkdove. Upgrade to open it.")
+            return _restored(tree)
+    except (HawkdoveError, PermissionError):
+        raise
+    except (OSError, KeyError, ValueError) as error:
+        raise damaged from error
