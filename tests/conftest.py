@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import hawkdove as hd
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -23,3 +25,9 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"CI allows no skip: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="session")
+def example_fit():
+    """The bundled log, fitted with the defaults."""
+    return hd.fit(hd.example_log(), progress=False)
