@@ -80,9 +80,8 @@ def speed(folder: Path, concurrency: int, repeats: int) -> None:
                 if side == "bare":
                     asyncio.run(bare(url, bodies, concurrency))
                 else:
-                    assert run(out=folder / f"{repeat}.jsonl", base_url=url, **settings).totals.calls == len(
-                        bodies
-                    )
+                    result = run(out=folder / f"{repeat}.jsonl", base_url=url, **settings)
+                    assert result.totals.calls == len(bodies)
                 seconds[side] = time.perf_counter() - start
             ratios.append(seconds["runner"] / seconds["bare"])
             print(f"bare {seconds['bare']:.1f} s, runner {seconds['runner']:.1f} s, ratio {ratios[-1]:.3f}")

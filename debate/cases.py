@@ -16,9 +16,9 @@ from debate.briefing import Briefing
 from debate.settings import Settings
 
 
-def fomc_cases(settings: Settings) -> list[Briefing]:
+def fomc_cases(tables: fomc.Tables, settings: Settings) -> list[Briefing]:
     """The FOMC meetings that the settings choose."""
-    briefings = fomc.load(settings.data).briefings(
+    briefings = tables.briefings(
         settings.since, settings.until, settings.sample, settings.seed, settings.mask_dates, settings.upcoming
     )
     return [replace(each, evidence=_finite(each.evidence)) for each in briefings]

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from typing import Any
@@ -108,6 +109,7 @@ class Client(AsyncExitStack):
         self.stopping = False
         """Set to let calls in flight finish without further retries."""
         self.retried = 0
+        self.on_retry: Callable[[], None] = lambda: None
         self._answered: set[str] = set()
         self._timeout, self._retries = timeout, retries
         self._keys = {(model.base_url, model.api_key_env): _key(model) for model in models}
@@ -134,6 +136,7 @@ class Client(AsyncExitStack):
 
     def _count_retry(self, _: object) -> None:
         self.retried += 1
+        self.on_retry()
 
     async def _triage(self, response: httpx2.Response) -> None:
         """Steer the retries: repeat a success that holds no completion, but never a lack of credit."""
@@ -159,19 +162,9 @@ class Client(AsyncExitStack):
 
     async def complete(self, model: Model, question: Question) -> Reply:
         """Ask once. Raises `HawkdoveError` if the server cannot answer."""
-        options: dict[str, Any] = {} if model.temperature is None else {"temperature": model.temperature}
-        if "max_tokens" not in model.extra:
-            options["max_completion_tokens"] = model.max_tokens
         try:
-            raw = await self._client(model).chat.completions.with_raw_response.create(
-                model=model.name,
-                messages=[{"role": "user", "content": question.prompt}],
-                response_format={
-                    "type": "json_schema",
-                    "json_schema": {"name": question.step, "strict": True, "schema": question.schema()},
-                },
-                extra_body=model.extra or None,
-                **options,
+            response = await self._client(model).post(
+                "/chat/completions", body=_body(model, question), cast_to=httpx2.Response
             )
         except openai.APIStatusError as error:
             if error.status_code == 400 and _FILTERED.search(error.response.text):
@@ -184,7 +177,7 @@ class Client(AsyncExitStack):
             ) from None
         except openai.APIConnectionError:
             raise HawkdoveError(f"Cannot reach {model.server}. Check --base-url and the server.") from None
-        return self._reply(model, question, raw.http_response.extensions["completion"])
+        return self._reply(model, question, response.extensions["completion"])
 
     def _reply(self, model: Model, question: Question, completion: _Completion) -> Reply:
         choice, usage = completion.choices[0], completion.usage or _Usage()
@@ -233,6 +226,19 @@ class Client(AsyncExitStack):
         if status == 429:
             return f"{server} keeps limiting the rate. Lower --concurrency or raise --retries: {said}"
         return f"{server} answered {status} for {model.name}: {said}"
+
+
+def _body(model: Model, question: Question) -> dict[str, Any]:
+    schema = {"name": question.step, "strict": True, "schema": question.schema()}
+    body = {
+        "model": model.name,
+        "messages": [{"role": "user", "content": question.prompt}],
+        "response_format": {"type": "json_schema", "json_schema": schema},
+        "temperature": model.temperature,
+        # Servers that know only the older name are given it through `extra`.
+        "max_completion_tokens": None if "max_tokens" in model.extra else model.max_tokens,
+    }
+    return {key: value for key, value in body.items() if value is not None} | model.extra
 
 
 def _was_truncated(prompt: str, counted: int) -> bool:

@@ -6,7 +6,7 @@ from functools import partial
 from beliefs.errors import HawkdoveError, listing, unknown
 from beliefs.labels import label_names
 from beliefs.log import DEFAULT_LABELS
-from debate import arms, cases, rounds
+from debate import arms, cases, fomc, rounds
 from debate.briefing import Briefing
 from debate.journal import read_header
 from debate.settings import Settings
@@ -69,7 +69,7 @@ def _prepare_debate(settings: Settings, templates: Templates) -> tuple[list[str]
     if settings.data is None:
         briefings = cases.table_cases(settings.cases, fields, settings.labels)
     else:
-        briefings = cases.fomc_cases(settings)
+        briefings = cases.fomc_cases(fomc.load(settings.data), settings)
         if tuple(settings.labels) != DEFAULT_LABELS:
             raise HawkdoveError(
                 "FOMC meetings are decided as Lower, Hold or Raise, in that order. "

@@ -28,7 +28,7 @@ class Estimate:
     """What a run would send and cost."""
 
     prompts: pd.DataFrame
-    """One row per question of the first repeat, with placeholders for the replies that a prompt quotes."""
+    """The prompts of one repeat, up to a debate's first revision, with placeholders for quoted replies."""
     usage: pd.DataFrame
     """Calls, tokens and dollars for the ``shortest`` and the ``longest`` run."""
 
@@ -60,13 +60,20 @@ async def _pretend(study: Study, jobs: Iterable[Job], see: Callable[[Job, Questi
         await job.hold(partial(ask, job))
 
 
+def _sample(study: Study) -> Iterable[Job]:
+    """The meetings of one repeat. A debate ends after its first revision, since later ones look the same."""
+    arms = [arm.model_copy(update={"rounds": min(arm.rounds, 2)}) for arm in study.arms]
+    short = study if study.minifed else study.model_copy(update={"arms": arms})
+    return islice(meeting_jobs(short), len(arms) * len(study.cases))
+
+
 async def rehearse(study: Study, openings: Openings | None) -> None:
     """Before anything is paid for, try every template in every arm, and see that there are votes to reuse."""
     await _pretend(study, islice(meeting_jobs(study), len(study.arms)), lambda *_: None)
     if openings is None:
         return
     found = []
-    for job in islice(meeting_jobs(study), len(study.arms) * len(study.cases)):
+    for job in _sample(study):
         await _pretend(study, [job], lambda job, question, _: found.append(openings.find(job, question)))
         if any(found):
             return
@@ -78,8 +85,9 @@ async def rehearse(study: Study, openings: Openings | None) -> None:
 
 
 async def estimate(study: Study, recall: bool, openings: Openings) -> Estimate:
-    """Every prompt of the first repeat, and the usage of the whole study."""
+    """One prompt of each kind for each member and case, and the usage of the whole study."""
     rows = []
+    limits = {arm.name: arm.rounds for arm in study.arms}
 
     def see(job: Job, question: Question, call: Call) -> None:
         if question.model is None:
@@ -92,6 +100,7 @@ async def estimate(study: Study, recall: bool, openings: Openings) -> Estimate:
             openings.find(Job(job.name, job.case, job.arm, repeat + 1, job.hold), question) is not None
             for repeat in range(times if study.reuse else 0)
         )
+        times *= limits[job.arm] - 1 if job.arm and question.step == "revision" else 1
         rows.append(
             _where(job, question)
             | {"prompt": _FILLER.sub("[reply]", question.prompt)}
@@ -100,8 +109,7 @@ async def estimate(study: Study, recall: bool, openings: Openings) -> Estimate:
             | {"cost": times * price.of(sent, received) if price else float("nan")}
         )
 
-    first = islice(meeting_jobs(study), len(study.arms) * len(study.cases))
-    await _pretend(study, chain(first, audit_jobs(study, recall)), see)
+    await _pretend(study, chain(_sample(study), audit_jobs(study, recall)), see)
     amounts = ["calls", "input_tokens", "output_tokens", "cost"]
     table = pd.DataFrame(rows, columns=[*_WHERE, "prompt", "certain", *amounts])
     runs = {"shortest": table[table["certain"].astype(bool)], "longest": table}

@@ -81,11 +81,12 @@ async def run_async(
     def finished() -> int:
         return sum(meeting.name in recorder.ended for meeting in study.meetings())
 
-    def show(record: Call | End) -> None:
+    def show(record: Call | End | None = None) -> None:
         retries = f", {client.retried:,} retries" if client.retried else ""
         bar.set_postfix_str(_usage(recorder.totals) + retries, refresh=False)
         bar.update(isinstance(record, End) and record.meeting not in audits)
 
+    client.on_retry = show
     audits = {job.name: job for job in audit_jobs(study, chosen.recall)}
     with (
         Recorder(path, study) as recorder,

@@ -27,6 +27,7 @@ class Papers:
 
     def __init__(self, case: Briefing) -> None:
         self.districts = districts(case)
+        self.search = lru_cache(maxsize=64)(self._search)
         self._tealbook = Index({TEALBOOK: case.fields[TEALBOOK]})
         self._beige_book = Index(
             {key: text for key, text in case.fields.items() if key.startswith(BEIGE_BOOK)}
@@ -36,7 +37,7 @@ class Papers:
         self._words = TfidfVectorizer(stop_words=ignored, ngram_range=(1, 2), sublinear_tf=True)
         self._reports = self._words.fit_transform(self.districts.values()) if self.districts else None
 
-    def search(self, query: str, tokens: int) -> list[Passage]:
+    def _search(self, query: str, tokens: int) -> list[Passage]:
         """Passages from both, half of the budget each."""
         return self._tealbook.search(query, tokens // 2) + self._beige_book.search(query, tokens // 2)
 

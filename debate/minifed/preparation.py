@@ -30,11 +30,11 @@ def prepare(settings: Settings) -> tuple[list[str], list[Briefing], list[Arm]]:
         return Seat(name=member.name or name, persona=name, profile=known[name].texts(), model=model)
 
     conditions = arms.cross(settings, [Member(name=name) for name in known], seat, MINIFED_ROUNDS, [])
-    briefings = cases.fomc_cases(settings)
+    tables = fomc.load(settings.data)
+    briefings = cases.fomc_cases(tables, settings)
     for arm in conditions:
         for case in briefings:
             _check_seats(arm, case.case)
-    tables = fomc.load(settings.data)
     return STEPS, [_with_documents(case, tables, settings) for case in briefings], conditions
 
 

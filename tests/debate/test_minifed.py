@@ -52,10 +52,15 @@ def table_iv():
     return pd.DataFrame(rows, columns=["meeting", "agent", "initial", "final", "real"])
 
 
+@pytest.fixture(scope="module")
+def data(shared):
+    return fomc.load(shared / "fomc")
+
+
 @pytest.fixture
-def may(go, shared):
+def may(go, data):
     """The meeting of May 2018, without safeguards unless asked."""
-    usual = {"data": shared / "fomc", "since": "2018-05", "until": "2018-05", "check": False, "probe": False}
+    usual = {"data": data, "since": "2018-05", "until": "2018-05", "check": False, "probe": False}
     return lambda **settings: go(protocol="minifed", **usual | {"passage_tokens": 300} | settings)
 
 
@@ -140,19 +145,19 @@ def test_an_alternative_without_a_rate_stops_that_meeting_alone(may, server):
     assert (result.finished, result.totals.calls, server.count) == (2, 67, 67)
 
 
-def test_a_vote_for_no_listed_alternative_is_retried_then_missing(may, server, shared):
+def test_a_vote_for_no_listed_alternative_is_retried_then_missing(may, server, data):
     def script(request):
         return fill(request, alternative="D" if "You are Loretta Mester" in request.prompt else "B")
 
     server.script = script
-    table = scoring.score(may(), shared / "fomc")["alignment"].loc["full"]
+    table = scoring.score(may(), data)["alignment"].loc["full"]
     assert Counter(request.step for request in server.requests)["vote"] == 4 + 3
     assert table.loc["Mester", ["votes", "missing"]].tolist() == [0, 1]
     assert table.drop("Mester")["alignment"].tolist() == [1] * 4
 
 
-def test_the_check_rereads_a_bounded_number_of_times(may, server, shared):
-    book = fomc.load(shared / "fomc").beige_book("2018-05-02")
+def test_the_check_rereads_a_bounded_number_of_times(may, server, data):
+    book = data.beige_book("2018-05-02")
 
     def script(request):
         if request.step != "check":
@@ -165,7 +170,7 @@ def test_the_check_rereads_a_bounded_number_of_times(may, server, shared):
         return {"summary": f"In {district}: " + book[district if right else other][:500]}
 
     server.script = script
-    table = scoring.score(may(check=True), shared / "fomc")["comprehension"].loc["full"]
+    table = scoring.score(may(check=True), data)["comprehension"].loc["full"]
     assert table.loc[["Powell", "Brainard", "Mester"], ["passed", "rereads"]].to_numpy().tolist() == [
         [1, 0],
         [1, 1],
@@ -174,8 +179,8 @@ def test_the_check_rereads_a_bounded_number_of_times(may, server, shared):
     assert sum("Your own note" in request.prompt for request in server.requests) == 2
 
 
-def test_the_audits_measure_the_instruction_to_forget(may, server, shared):
-    book = fomc.load(shared / "fomc").beige_book("2018-05-02")
+def test_the_audits_measure_the_instruction_to_forget(may, server, data):
+    book = data.beige_book("2018-05-02")
 
     def script(request):
         forgot = request.prompt.startswith("Set aside")
@@ -185,7 +190,7 @@ def test_the_audits_measure_the_instruction_to_forget(may, server, shared):
         return fill(request, label="Lower" if forgot else "Hold")
 
     server.script = script
-    tables = scoring.score(may(probe=True, forget=True), shared / "fomc")
+    tables = scoring.score(may(probe=True, forget=True), data)
     assert tables["recall"].loc["gpt-4o-mini", "correct"].to_dict() == {False: 1, True: 0}
     assert tables["probe"].loc["gpt-4o-mini", "remembered"].to_dict() == {False: 1, True: 0}
     assert sum(not request.prompt.startswith("Set aside") for request in server.requests) == 2
@@ -233,7 +238,8 @@ def test_a_drafted_profile_is_marked_and_can_take_a_seat(may, server, tmp_path):
     server.script = lambda request: fill(request, stance='Says "no" to\ninflation.')
     given = ("Randal Quarles", "a Governor", tmp_path / "speech.txt")
     options = {"out": tmp_path / "people/quarles.toml", "background": "A lawyer.", "base_url": server.url}
-    draft_profile(*given, **options)
+    flags = [str(word) for key, value in options.items() for word in (f"--{key.replace('_', '-')}", value)]
+    assert main(["profile", given[0], str(given[2]), "--role", given[1], *flags]) == 0
     assert "inflation is the greater risk" in server.requests[0].prompt
     drafted = profiles.read_profiles(tmp_path / "people")["Quarles"]
     assert (drafted.stance, drafted.model_labelled) == ('Says "no" to\ninflation.', ("personality", "stance"))

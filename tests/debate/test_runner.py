@@ -154,11 +154,11 @@ def test_a_key_goes_to_its_own_server_alone(go, server, monkeypatch):
 @pytest.mark.parametrize(("limit", "small", "large"), [("budget", 0.002, 1), ("token_budget", 9000, 10**6)])
 def test_a_budget_covers_every_sitting_and_is_never_passed(go, server, limit, small, large):
     server.script = disagree
-    first = go(**{limit: small})
-    spent = first.totals.cost if limit == "budget" else first.totals.tokens
-    assert 0.5 * small < spent <= small
-    assert "budget" in first.stopped
-    assert go(**{limit: small}).totals.calls == first.totals.calls == server.count
+    for _ in range(2):
+        stopped = go(**{limit: small})
+        assert 0.5 * small < (stopped.totals.cost if limit == "budget" else stopped.totals.tokens) <= small
+        assert "budget" in stopped.stopped
+        assert stopped.totals.calls == server.count
     last = go(**{limit: large})
     assert (last.stopped, last.finished, last.totals.calls, server.count) == (None, 2, 28, 28)
 
