@@ -1,0 +1,134 @@
+"""Series of scenarios: more and more newcomers, and each member's removal."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from beliefs.committee import Agent
+from beliefs.errors import HawkdoveError, whole
+from beliefs.results import Table, noted
+from inference.counterfactual import MOST_ADDED
+from inference.result import Fit
+from inference.scenario import Scenario
+from inference.tally import credible
+
+
+def copies(member: str | Agent, number: int) -> list[str | Agent]:
+    """So many newcomers of one kind, each under its own name."""
+    if not isinstance(member, Agent):
+        return [member] * number
+    return [replace(member, name=f"{member.name} {i + 1}") if i else member for i in range(number)]
+
+
+def shaped_like(scenario: Scenario, largest: Scenario) -> Scenario:
+    """The scenario in the array sizes of one whose newcomers start with its own, so that nothing recompiles."""
+    seats, cast = len(largest.changed.stage.agent), largest.changed.cast
+    baseline, changed = (
+        replace(rehearsal, stage=rehearsal.stage.widened(seats), cast=cast)
+        for rehearsal in (scenario.baseline, scenario.changed)
+    )
+    return replace(scenario, baseline=baseline, changed=changed)
+
+
+def require_fit(fit: object, name: str) -> None:
+    """Refuse a first argument that is not a fit."""
+    if not isinstance(fit, Fit):
+        raise HawkdoveError(
+            f"{name} takes a fit, not a {type(fit).__name__}. Pass the log through fit first."
+        )
+
+
+def shared_notes(notes: Iterable[str]) -> list[str]:
+    """Several scenarios' notes without their own shares. Of those that list names, the longest list stays."""
+    kinds: dict[str, str] = {}
+    for note in notes:
+        if "extrapolation()" not in note:
+            kind = note.partition(":")[0]
+            kinds[kind] = max(kinds.get(kind, ""), note, key=len)
+    return list(kinds.values())
+
+
+def _steps(step_notes: dict[str, list[str]]) -> list[str]:
+    """Each note once, saying which steps it is about unless that is all of them."""
+    about: dict[str, list[str]] = {}
+    for step, notes in step_notes.items():
+        for note in notes:
+            about.setdefault(note, []).append(step)
+    return [
+        note if len(steps) == len(step_notes) else f"{', '.join(steps)}: {note}"
+        for note, steps in about.items()
+    ]
+
+
+def sweep(fit: Fit, add: str | Agent, most: int = 4, *, level: float = 0.9, **options: Any) -> Table:
+    """`Scenario.summary` with 0 to ``most`` newcomers of one kind, indexed by ``added`` and ``quantity``.
+
+    Args:
+        add: A persona's name, or an `Agent` to add several times.
+        options: Passed to `Fit.what_if`, such as ``meetings``, ``opening`` or ``seed``.
+    """
+    require_fit(fit, "sweep")
+    whole(1, most=most)
+    if most > MOST_ADDED:
+        raise HawkdoveError(f"A sweep can add at most {MOST_ADDED} agents.")
+    largest = fit.what_if(copies(add, most), **options)
+    tables = {
+        added: shaped_like(fit.what_if(copies(add, added), **options), largest).summary(level)
+        for added in range(most + 1)
+    }
+    notes = _steps({f"+{added}": table.attrs["notes"] for added, table in tables.items() if added})
+    return noted(pd.concat(tables, names=["added"]), notes)
+
+
+def _attendance(fit: Fit, meetings: object, arm: str | None) -> Iterator[tuple[int, np.ndarray]]:
+    """Each member, with those of the chosen meetings that it shared with somebody."""
+    votes = fit.log.votes.assign(member=fit.design.roster.member)
+    chosen = fit.log.meetings
+    if meetings is not None or arm is not None:
+        chosen = chosen[fit.what_if(meetings=meetings, arm=arm, stop="never").baseline.stage.meetings]
+    shared = votes.groupby("meeting")["agent"].transform("nunique") > 1
+    for member, names in votes[shared & votes["meeting"].isin(chosen)].groupby("member")["meeting"]:
+        yield int(member), names.unique()
+
+
+def _removal(scenario: Scenario, level: float) -> dict[str, float]:
+    log, (before, after, _) = scenario.fit.log, scenario._tally.extra.swapaxes(0, 1)
+    change, labels = after - before, len(log.labels)
+    effects = {"changed": change[:, labels], "unanimous": change[:, labels + 1]}
+    if log.ordered:
+        effects = {"changed": effects["changed"], "shift": np.arange(labels) @ change[:, :labels]} | effects
+    row = {}
+    for name, effect in effects.items():
+        low, high = credible(effect.mean(1), effect.var(1, ddof=1).mean() / effect.shape[1], level)
+        row |= {name: effect.mean(), f"{name}_low": low, f"{name}_high": high}
+    return row
+
+
+def influence(
+    fit: Fit, *, meetings: object = None, arm: str | None = None, level: float = 0.9, **options: Any
+) -> Table:
+    """The effect of removing each member, over the ``meetings`` that it sat at, with the largest first.
+
+    ``changed`` is the share of those decisions that would differ. ``shift`` is their mean move in labels,
+    positive if they would be more hawkish without it. ``unanimous`` is the change in the share of unanimous
+    meetings. ``outside`` is the scenario's share outside what the log has shown. ``options`` are
+    passed to `Fit.what_if`.
+    """
+    require_fit(fit, "influence")
+    if fit.log.anonymous:
+        raise HawkdoveError(
+            "Anonymous seats are new people at each meeting. Use what_if(remove=...) on a seat."
+        )
+    rows, notes, names = {}, [], fit.design.roster.members["agent"]
+    for member, attended in _attendance(fit, meetings, arm):
+        scenario = fit.what_if(remove=names[member], meetings=attended, **options)
+        rows[member] = {"meetings": len(attended)} | _removal(scenario, level)
+        rows[member]["outside"] = scenario.extrapolation()["share"]["in all"]
+        notes += scenario.notes
+    if not rows:
+        raise HawkdoveError("No meeting has two members, so nobody can be removed.")
+    table = pd.DataFrame(list(rows.values()), fit.design.roster.index[list(rows)])
+    return noted(table.sort_values("changed", ascending=False, kind="stable"), shared_notes(notes))
