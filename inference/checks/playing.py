@@ -1,0 +1,17 @@
+"""The logged committee, ready to debate again under given terms."""
+
+import numpy as np
+
+from beliefs.rules import Stop
+from inference.cast import cast
+from inference.counterfactual import logged_protocol
+from inference.design import Design
+from inference.rehearsal import Rehearsal
+from inference.stage import Stage
+
+
+def logged_committee(design: Design, terms: dict[str, np.ndarray], stop: Stop | None, seed: int) -> Rehearsal:
+    """Every meeting once under each draw of the terms, with fresh opening votes."""
+    stage = Stage.of(design, np.arange(len(design.log.meetings)), logged_protocol(design, stop))
+    members = cast(design, terms, [], np.zeros(0, int), seed)
+    return Rehearsal(design, stage, terms, members, design.log.evidence, design.usual_peers, 1, seed)
