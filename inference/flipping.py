@@ -88,7 +88,7 @@ class _Search:
         )
 
     def moves(self) -> Iterator[Path]:
-        """Each indicator down and up, by as much as its logged range. An embedding's columns are left alone."""
+        """Each indicator down and up, by up to its logged range. An embedding's columns are left alone."""
         features, evidence = self.fit.design.features, self.fit.log.evidence
         if evidence is not None and "axes" not in features.arrays:
             for name in features.indicators:
@@ -134,7 +134,7 @@ def flip(
     """The smallest change of each kind that gives a meeting another decision with at least this probability.
 
     A row says to ``add`` so many ``of`` a persona, ``remove`` the members named, or ``move`` an indicator by
-    ``size``. Changes of members come first, the fewest on top; then moves, by their share of the logged range.
+    ``size``. Changes of members come first, fewest on top; then moves, by their share of the logged range.
 
     Args:
         most: The most newcomers to try. By default, one more than the meeting has members.

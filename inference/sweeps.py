@@ -24,7 +24,7 @@ def copies(member: str | Agent, number: int) -> list[str | Agent]:
 
 
 def shaped_like(scenario: Scenario, largest: Scenario) -> Scenario:
-    """The scenario in the array sizes of one whose newcomers start with its own, so that nothing recompiles."""
+    """The scenario in the array sizes of one whose newcomers start with its own, to share compiled code."""
     seats, cast = len(largest.changed.stage.agent), largest.changed.cast
     baseline, changed = (
         replace(rehearsal, stage=rehearsal.stage.widened(seats), cast=cast)
