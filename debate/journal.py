@@ -6,7 +6,7 @@ in which they happened. `debate.recorder` writes them.
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 FORMAT = "hawkdove-journal"
 VERSION = 1
+_VOTE_COLUMNS = ("meeting", "agent", "round", "turn", "label", "case", "arm", "model")
 
 type Answer = dict[str, str | float]
 
@@ -110,6 +111,8 @@ class Totals:
     votes: int = 0
     missing: int = 0
     reused: int = 0
+    served: dict[str, list[str]] = field(default_factory=dict)
+    """For each model asked for, the names under which servers answered."""
 
     @property
     def tokens(self) -> int:
@@ -123,6 +126,8 @@ class Totals:
         self.input_tokens += call.input_tokens
         self.output_tokens += call.output_tokens
         self.cost = None if self.cost is None or call.cost is None else self.cost + call.cost
+        if call.model and call.served and call.served not in self.served.setdefault(call.model, []):
+            self.served[call.model].append(call.served)
         if call.vote and call.status == "final":
             self.votes += 1
             self.missing += call.label is None
@@ -207,8 +212,8 @@ def _finished_votes(path: str | Path) -> dict[str, list[dict[str, Any]]]:
             ended.add(record.meeting)
         elif record.vote and record.status == "final":
             said = (record.answer or {}).get("justification")
-            row = record.model_dump(include={"meeting", "agent", "round", "turn", "label", "case", "arm"})
-            votes.setdefault(record.meeting, []).append(row | {"justification": said, "model": record.model})
+            row = {name: getattr(record, name) for name in _VOTE_COLUMNS}
+            votes.setdefault(record.meeting, []).append(row | {"justification": said})
     return {meeting: rows for meeting, rows in votes.items() if meeting in ended}
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from beliefs.errors import HawkdoveError
+from beliefs.errors import HawkdoveError, listing
 from debate.jobs import audit_jobs, meeting_jobs
 from debate.journal import Call, Totals, read_header, read_records
 from debate.questions import Job, Question, count_tokens
@@ -132,6 +132,9 @@ def notes(study: Study, totals: Totals) -> tuple[str, ...]:
     if revised := [case for case in study.cases if case.revised]:
         series = ", ".join(sorted({name for case in revised for name in case.revised}))
         found.append(f"{len(revised):,} of {len(study.cases):,} cases show revised values of {series}.")
+    for model, names in totals.served.items():
+        if len(names) > 1:
+            found.append(f"The replies of {model} came from more than one model: {listing(names)}.")
     if totals.reused:
         found.append(f"{totals.reused:,} opening answers come from the earlier journal.")
     if totals.missing:

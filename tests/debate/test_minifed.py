@@ -291,3 +291,7 @@ def test_all_of_2018_fits_the_token_budgets_and_reproduces_the_papers_votes(go, 
         "Mester": [6, 8],
     }
     assert tables["alternatives"].loc["2018-03-21", "real_rate"].tolist() == [1.25, 1.5, 1.5]
+
+    fit = hawkdove.fit(hawkdove.read_log(result.path), seed=0)
+    assert set(fit.agents().index) == {*VOTERS, "Yellen"}
+    assert fit.what_if(remove=["Mester"]).summary().loc["rounds", "scenario"] == pytest.approx(6)

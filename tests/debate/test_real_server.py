@@ -9,12 +9,14 @@ from pathlib import Path
 import httpx2
 import pytest
 from runs import cases
+from scripted_server import fill
 
 import hawkdove
 from beliefs.errors import HawkdoveError
 
 pytestmark = pytest.mark.slow
 MODEL = "SmolLM2-135M-Instruct"
+CHAT_TEMPLATE = 40  # tokens, at most
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +54,26 @@ def test_one_short_debate_is_run_and_scored(llama, shared, tmp_path):
     assert len(votes) == votes["label"].count() == 6
     assert result.calls()["input_tokens"].min() > 300
     assert "scores" in hawkdove.score(result.path)
+
+
+def test_minifeds_default_budgets_fit_an_8192_token_context(llama, go, server, shared):
+    """Every reply is as long as it may be, and every check fails. The real tokenizer does the counting."""
+
+    def count(text):
+        address = llama["base_url"].removesuffix("v1") + "tokenize"
+        return len(httpx2.post(address, json={"content": text}, timeout=60).json()["tokens"])
+
+    def script(request):
+        texts = [key for key, kind in request.properties.items() if "enum" not in kind]
+        return fill(request, **dict.fromkeys(texts, prose[: 5000 // max(len(texts), 1)]))
+
+    prose = hawkdove.fomc.load(shared / "fomc").beige_book("2008-09-16")["summary"]
+    server.script = script
+    go(protocol="minifed", data=shared / "fomc", since="2018-09", until="2018-09")
+    sent = [count(request.prompt) + CHAT_TEMPLATE for request in server.requests]
+    print(f"{len(sent)} calls, longest prompt {max(sent)}, at most {sum(sent) + 1024 * len(sent)} tokens")
+    assert max(sent) + 1024 <= 8192
+    assert sum(sent) + 1024 * len(sent) <= 300_000
 
 
 def test_the_servers_own_refusal_of_a_long_prompt_is_understood(llama, tmp_path):

@@ -189,6 +189,18 @@ def test_a_changed_configuration_is_refused(go, change, message):
     assert go(token_budget=0).path.read_bytes() == before
 
 
+def test_a_server_may_move_and_a_swapped_model_is_noted(go):
+    def swapped(request):
+        reply = completion(fill(request))
+        return Response(body=reply.body | {"model": "another"})
+
+    go(token_budget=3000)
+    with ScriptedServer(swapped) as moved:
+        result = go(base_url=moved.url)
+    assert result.finished == 2
+    assert "more than one model: 'scripted', 'another'" in str(result)
+
+
 def test_another_file_is_never_overwritten(go, tmp_path):
     (tmp_path / "run.jsonl").write_text("precious")
     with pytest.raises(HawkdoveError, match="not a journal"):
