@@ -16,7 +16,7 @@ from inference.roster import Pooling, Roster
 
 Model = Literal["full", "lemma2", "no-peers"]
 Sharing = Literal["shared", "persona"]
-MOST_STANCES = 41
+MOST_STANCES = 100
 MOST_SPEAKERS = 64
 
 

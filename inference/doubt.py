@@ -43,13 +43,17 @@ def pattern(heard: Heard, round_: Array, easy: Array) -> Array:
 
 
 def shaken(mind: Mind, novelty: Array, noise: Array) -> Mind:
-    """A mind that yields more or less to its peers, by ``noise[0]``, and keeps to itself, by ``noise[1]``."""
-    more = jnp.exp(SHAKE * novelty * noise[0])
+    """A mind that yields more or less to its peers, by ``noise[0]``, and to the evidence, by ``noise[1]``.
+
+    The shake grows with the square of the novelty, as the error of a smooth extrapolation does.
+    """
+    size = SHAKE * novelty**2
+    more = jnp.exp(size * noise[0])
     odds = mind.adoption * more**2
     return mind._replace(
         openness=mind.openness * more,
         adoption=odds / (odds + 1 - mind.adoption),
-        evidence_weight=mind.evidence_weight * jnp.exp(SHAKE * novelty * noise[1] / 2),
+        evidence_weight=mind.evidence_weight * jnp.exp(size * noise[1] / 2),
     )
 
 

@@ -1,6 +1,7 @@
 """`fit`: from a log to a posterior."""
 
 from importlib.metadata import version
+from typing import Any
 
 import jax
 
@@ -49,23 +50,43 @@ def fit(
     whole(0, seed=seed, retries=retries)
     whole(1, chains=chains)
     whole(20, draws=draws, warmup=warmup)
-    labels = len(log.labels)
-    if not log.ordered and stances not in (None, labels):
-        raise HawkdoveError("Unordered labels have one stance each. Leave stances= out.")
-    if stances is None:
-        stances = max(5, labels) if log.ordered else labels
-    options = Options(model, stances, emission, slopes, speaker_weights, drift, priors or Priors())
+    options = options_for(
+        log,
+        model,
+        stances,
+        emission=emission,
+        slopes=slopes,
+        speaker_weights=speaker_weights,
+        drift=drift,
+        priors=priors,
+    )
     design = Design(log, options, Features.learn(log.evidence), Roster.of(log, drift))
     return fit_design(design, Effort(chains, draws, warmup, retries), seed, progress)
 
 
-def fit_design(design: Design, effort: Effort, seed: int, progress: bool = False) -> Fit:
-    """Sample the posterior of a design."""
+def options_for(
+    log: Log, model: Model = "full", stances: int | None = None, priors: Priors | None = None, **others: Any
+) -> Options:
+    """`fit`'s options, with the defaults that depend on the log."""
+    labels = len(log.labels)
+    if not log.ordered and stances not in (None, labels):
+        raise HawkdoveError("Unordered labels have one stance each. Leave stances= out.")
+    if not isinstance(priors, Priors | None):
+        raise HawkdoveError("priors= takes a Priors, such as Priors(openness=(0.5, 1.0)).")
+    if stances is None:
+        stances = max(5, labels) if log.ordered else labels
+    return Options(model, stances, priors=priors or Priors(), **others)
+
+
+def fit_design(
+    design: Design, effort: Effort, seed: int, progress: bool = False, collapse: bool | None = None
+) -> Fit:
+    """Sample the posterior of a design. ``collapse`` forces one form of the likelihood."""
     if not len(design.readable):
         raise HawkdoveError("The log has no readable vote to fit.")
     keep_compiled_code()
     with jax.enable_x64():
-        found, convergence, settings = sample(design, effort, seed, progress)
+        found, convergence, settings = sample(design, effort, seed, progress, collapse)
     versions = {name: version(name) for name in ("hawkdove", "numpyro", "jax", "numpy")}
     return Fit(
         design,

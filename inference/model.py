@@ -147,7 +147,7 @@ def _emission(spec: Spec, data: Data) -> Terms:
                 centres[:, None],
                 sharpness * bend(_by_persona(data, "persona_sharpness", 0.3)),
             )
-        terms["cutpoints"], terms["sharpness"] = centres + half_gap * jnp.tanh(offsets), sharpness
+        terms["cutpoints"], terms["sharpness"] = centres + half_gap * jnp.tanh(offsets / sharpness), sharpness
         terms["precision"] = 1 / (jnp.exp(-_normal(spec, "precision")) + 1 / MOST_PRECISION)
         link = ordered_link(terms["cutpoints"], terms["sharpness"], stances)
     return terms | {"emission": (1 - lapse) * link + lapse / spec.labels}
@@ -251,11 +251,18 @@ class Situation(NamedTuple):
         return jnp.log(update.vote_probability(stances, self.scale.emission, self.label, self.allowed))
 
 
+def _per_vote(table: Array, spell: np.ndarray) -> Array:
+    """``table[:, spell]``. For a small roster a matrix product is several times faster, both ways."""
+    if table.shape[1] > 32:
+        return jax.lax.optimization_barrier(table)[:, spell]
+    return table @ jax.nn.one_hot(spell, table.shape[1], dtype=table.dtype, axis=0)
+
+
 def situation(terms: Terms, data: Data) -> Situation:
     """Give each vote its agent's traits. From here on, arithmetic is in single precision."""
     terms, votes = {name: value.astype(jnp.float32) for name, value in terms.items()}, data.votes
     lean, *traits = minds(terms, data.pooling)
-    table = jnp.vstack([lean, *traits])[:, votes.spell]
+    table = _per_vote(jnp.vstack([lean, *traits]), votes.spell)
     member = jnp.asarray(data.pooling.member)[votes.spell]
     emission = terms["emission"] if terms["emission"].ndim == 2 else terms["emission"][..., member]
     peers = jnp.tensordot(terms["voice"], votes.peers, 1) if "voice" in terms else votes.peers.sum(0)

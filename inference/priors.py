@@ -20,10 +20,10 @@ class Priors:
 
     precision: Prior = (12.0, 1.0)
     """κ before it is capped, log. Ordered labels only."""
-    sharpness: Prior = (4.0, 0.6)
+    sharpness: Prior = (6.0, 0.6)
     """Log. The link's log-odds at half the distance between two stances. Ordered labels only."""
-    cutpoints: Prior = (0.0, 0.2)
-    """Each cutpoint's offset within its gap, which is tanh of this. Ordered labels only."""
+    cutpoints: Prior = (0.0, 1.0)
+    """Each cutpoint's offset from the middle of its gap, in the link's log-odds. Ordered labels only."""
     lapse: Prior = (0.01, 1.0)
     """The share of votes cast at random, log-odds."""
     intercept: Prior = (0.0, 1.0)
@@ -50,7 +50,7 @@ class Priors:
     """g, log."""
     persona_weight: Prior = (1.0, 0.6)
     """h, log."""
-    adoption: Prior = (0.1, 1.5)
+    adoption: Prior = (0.3, 1.5)
     """ω, log-odds."""
 
     def __post_init__(self) -> None:

@@ -89,10 +89,8 @@ def vote_chances(belief: Belief, likelihood: Array, tilts: Array, group: Array) 
         return jnp.exp(jnp.maximum(scores - jax.lax.stop_gradient(scores.max(0)), -340.0))
 
     weights = relative(belief.scores)[:, None] * (jnp.arange(tilts.shape[1])[:, None] == group)
-    tilts = relative(tilts)
-    total, voted = (
-        jnp.tensordot(w, tilts, ([0, 1], [0, 1])) for w in (weights, weights * likelihood[:, None])
-    )
+    by_node = relative(tilts).reshape(-1, tilts.shape[-1])
+    total, voted = (w.reshape(len(by_node), -1).T @ by_node for w in (weights, weights * likelihood[:, None]))
     return (
         belief.kept[:, None] * (voted / total).astype(jnp.float32)
         + (belief.adopted * likelihood).sum(0)[:, None]
