@@ -14,7 +14,7 @@ from debate.fomc.tables import Tables, load
 from debate.scoring_tables import Scores, Tabulator, seats
 
 type Calls = dict[str, pd.DataFrame]
-Ties = Literal["undecided", "rule"]
+Ties = Literal["rule", "undecided"]
 
 FULL, NO_DEBATE = "full", "no-debate"
 _DRAWS = (100, 100_000)
@@ -26,7 +26,7 @@ def score(
     data: str | Path | Tables | None = None,
     *,
     reference: str | None = None,
-    ties: Ties = "undecided",
+    ties: Ties = "rule",
     level: float = 0.9,
     draws: int = 4000,
     seed: int = 0,
@@ -38,7 +38,7 @@ def score(
         data: A folder of FOMC tables. The baselines learn from all its earlier meetings, and it supplies
             decisions that were not yet known at the time of the run.
         reference: The row that ``differences`` compares with. By default ``full``, or else the first arm.
-        ties: A tied plurality is ``"undecided"``, a miss, or is settled by the log's tie-breaking ``"rule"``.
+        ties: A tied plurality is settled by the log's decision ``"rule"``, or is ``"undecided"``, a miss.
         level: The intervals' coverage.
         draws: How often the cases are resampled.
 
@@ -46,8 +46,8 @@ def score(
         Tables by name: ``scores``, ``differences``, ``confusion``, ``personas``, ``transitions`` and, after a
         recall audit, ``recall``. A MiniFed journal has tables of its own.
     """
-    if ties not in ("undecided", "rule"):
-        raise unknown("treatment of ties", ties, ["undecided", "rule"])
+    if ties not in ("rule", "undecided"):
+        raise unknown("treatment of ties", ties, ["rule", "undecided"])
     if not _DRAWS[0] <= draws <= _DRAWS[1] or seed < 0:
         raise HawkdoveError(f"draws runs from {_DRAWS[0]} to {_DRAWS[1]:,}, and the seed from 0.")
     if not isinstance(source, str | PathLike | Log):
@@ -259,6 +259,8 @@ def _caveats(log: Log, truth: pd.Series, scores: pd.DataFrame, tabulator: Tabula
         notes.append(f"{listing(absent)} never really occurs, and is left out of the averages.")
     if len(truth) < _FEW_CASES:
         notes.append(f"With only {len(truth)} cases, these intervals are too narrow.")
+    if ties == "rule" and scores["tied"].any():
+        notes.append(f"Tied meetings are settled by the log's {log.protocol.decision} rule.")
     if scores["undecided"].any():
         tied = (
             "a tie, " if ties == "undecided" and log.protocol.decision == "plurality" else "an even split, "

@@ -115,8 +115,8 @@ def test_differences_are_paired_on_shared_cases():
 @pytest.mark.parametrize(
     "labels", [["Lower", "Raise"], ["Hold", "Raise"], ["Lower"] * 3 + ["Hold"] + ["Raise"] * 3, [None, None]]
 )
-def test_a_tied_or_empty_decision_is_not_a_hold(labels):
-    result = hd.score(one_meeting(labels))
+def test_a_tied_or_empty_decision_can_be_left_undecided(labels):
+    result = hd.score(one_meeting(labels), ties="undecided")
     assert result["scores"].loc["full", ["accuracy", "undecided", "tied"]].tolist() == [
         0.5,
         1,
@@ -125,11 +125,18 @@ def test_a_tied_or_empty_decision_is_not_a_hold(labels):
     assert result["confusion"].loc[("full", "Hold"), ["Hold", "undecided"]].tolist() == [0, 1]
 
 
-def test_a_tie_is_broken_on_request_or_by_a_rule_that_was_chosen():
+def test_a_tie_is_broken_by_default_and_always_by_a_rule_that_was_chosen():
     labels = ["Lower", "Hold", "Raise"]
     chair = hd.Protocol(rounds=1, decision="chair", chair="b")
-    for result in (hd.score(one_meeting(labels), ties="rule"), hd.score(one_meeting(labels, protocol=chair))):
+    default = hd.score(one_meeting(labels))
+    for result in (default, hd.score(one_meeting(labels, protocol=chair), ties="undecided")):
         assert result["scores"].loc["full", ["accuracy", "undecided", "tied"]].tolist() == [1, 0, 1]
+    assert any("Tied meetings are settled" in note for note in default["scores"].attrs["notes"])
+
+
+def test_a_meeting_without_a_readable_vote_is_undecided_by_default():
+    scores = hd.score(one_meeting([None, None]))["scores"]
+    assert scores.loc["full", ["accuracy", "undecided"]].tolist() == [0.5, 1]
 
 
 def test_votes_before_and_after_debate_against_plain_counts():
