@@ -5,7 +5,7 @@ in which they happened. `debate.recorder` writes them.
 """
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -217,17 +217,19 @@ def _finished_votes(path: str | Path) -> dict[str, list[dict[str, Any]]]:
     return {meeting: rows for meeting, rows in votes.items() if meeting in ended}
 
 
-def journal_log(path: str | Path, arm: str | None = None) -> "Log":
-    """The finished meetings of a journal or of one arm. Unfinished ones are left out, with a warning."""
+def journal_log(path: str | Path, arm: str | Collection[str] | None = None) -> "Log":
+    """The finished meetings of a journal or of some arms. Unfinished ones are left out, with a warning."""
     import pandas as pd
 
     from beliefs.read import read_log
 
     study = read_header(path).study
-    arms = [each for each in study.arms if arm in (None, each.name)]
-    if not arms:
-        raise unknown("arm", arm, [each.name for each in study.arms])
-    planned = [meeting for meeting in study.meetings() if arm in (None, meeting.arm.name)]
+    known = {each.name: each for each in study.arms}
+    names = [arm] if isinstance(arm, str) else list(arm or known)
+    for name in names:
+        if name not in known:
+            raise unknown("arm", name, known)
+    planned = [meeting for meeting in study.meetings() if meeting.arm.name in names]
     votes = _finished_votes(path)
     held = [meeting for meeting in planned if meeting.name in votes]
     advice = "Repeat the run's command to finish it."
@@ -254,5 +256,5 @@ def journal_log(path: str | Path, arm: str | None = None) -> "Log":
         study.labels,
         study.ordered,
         evidence if evidence.shape[1] > 1 else None,
-        protocol=study.rules(arms),
+        protocol=study.rules([known[name] for name in names]),
     )

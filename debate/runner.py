@@ -3,7 +3,7 @@
 import asyncio
 import os
 import threading
-from collections.abc import Coroutine
+from collections.abc import Collection, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -45,8 +45,8 @@ class Run:
     def __fspath__(self) -> str:
         return str(self.path)
 
-    def log(self, arm: str | None = None) -> "Log":
-        """The finished meetings, or those of one arm."""
+    def log(self, arm: str | Collection[str] | None = None) -> "Log":
+        """The finished meetings, or those of some arms."""
         return journal.journal_log(self.path, arm)
 
     def calls(self) -> "pd.DataFrame":

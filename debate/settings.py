@@ -2,6 +2,7 @@
 
 # ruff: noqa: RUF012 (Pydantic copies mutable defaults)
 
+import re
 import tomllib
 from collections.abc import Mapping
 from datetime import date
@@ -12,6 +13,7 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    JsonValue,
     NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
@@ -32,6 +34,8 @@ Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Names = Annotated[list[Name], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Place = Annotated[Path, AfterValidator(Path.expanduser)]
 _PATHS = ("data", "cases", "templates", "reuse", "profiles", "materials")
+_TYPE_NAME = re.compile(r"\[|^constrained-|^(?:str|date)$")
+"""The parts of a validation error's location that are no keys."""
 
 
 class Served(Frozen):
@@ -42,7 +46,7 @@ class Served(Frozen):
     api_key_env: Name | None = None
     temperature: NonNegativeFloat | Literal["default"] | None = None
     max_tokens: PositiveInt | None = None
-    extra: dict[str, Any] | None = None
+    extra: dict[str, JsonValue] | None = None
     price: Price | None = None
 
 
@@ -75,7 +79,15 @@ class Committee(Frozen):
 
 
 def _models(value: Any) -> Any:
-    return {name: {} for name in value} if isinstance(value, list | tuple) else value
+    """A list, of names or of tables, is keyed by each model's name."""
+    items = [value] if isinstance(value, str) else value
+    if not isinstance(items, list | tuple):
+        return value
+    tables = [item if isinstance(item, Mapping) else {"model": item} for item in items]
+    named = {str(table.get("model") or ""): table for table in tables}
+    if len(named) < len(tables) or "" in named:
+        raise ValueError("each needs a model of its own, or write [grid.models] with a name for each")
+    return named
 
 
 class Grid(Frozen):
@@ -96,17 +108,23 @@ class Limits(Frozen):
     retries: int = Field(default=6, ge=0)
 
 
+def _source(value: Any) -> Any:
+    if isinstance(value, int | float | Mapping):
+        raise ValueError("this takes a path")
+    return value
+
+
 class Settings(Served, Committee, Limits, MiniFed):
     """Every setting of a run. The defaults are the papers' own."""
 
     protocol: Literal["debate", "minifed"] = "debate"
-    data: Any = None
+    data: Annotated[Any, AfterValidator(_source)] = None
     since: date | str | None = None
     until: date | str | None = None
     sample: Literal["all", "paper"] = "all"
     upcoming: bool = False
     mask_dates: bool = False
-    cases: Any = None
+    cases: Annotated[Any, AfterValidator(_source)] = None
     labels: Names = Field(default=list(DEFAULT_LABELS), min_length=2)
     ordered: bool = True
     personas: dict[Name, str] = {}
@@ -145,12 +163,14 @@ def validated[T: Frozen](kind: type[T], values: Mapping[str, Any], where: str) -
 
 def _explain(kind: type[Frozen], error: ErrorDetails) -> str:
     parts = [part + 1 if isinstance(part, int) else part for part in error["loc"]]
-    place = ".".join(str(part) for part in parts if not set(str(part)) & set("[-"))
+    place = ".".join(str(part) for part in parts if not _TYPE_NAME.search(str(part)))
     if error["type"] != "extra_forbidden":
-        return f"{place}: {error['msg']}."
+        return f"{place}: {error['msg'].removeprefix('Value error, ')}."
     *table, key = parts
     if key == "api_key":
         return "Keep the API key in an environment variable, and name that with api_key_env."
+    if key == "dry_run":
+        return "For a dry run, call hawkdove.dry_run with the same settings, or pass --dry-run."
     if not table:
         return str(unknown("setting", key, sorted(kind.model_fields)))
     if key in kind.model_fields:
