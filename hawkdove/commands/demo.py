@@ -1,0 +1,80 @@
+"""``hawkdove demo``"""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import hawkdove
+from hawkdove.commands import output
+from hawkdove.commands.fitting import check_output, health
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from inference.result import Fit
+
+HAWK = "Strong Hawkish"
+MOST = 4
+SHOWN = ["Raise", "changed", "unanimous"]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The command's options."""
+    add = parser.add_argument
+    add(
+        "--out",
+        type=Path,
+        default=Path(),
+        metavar="FOLDER",
+        help="for the picture and report (default: here)",
+    )
+    add("--quiet", action="store_true", help="show no progress bar")
+    output.add_json(parser)
+
+
+def _picture(fit: "Fit", hawks: "pd.DataFrame", path: Path) -> None:
+    from hawkdove import plot
+    from hawkdove.plot.canvas import notes_of, offscreen, sheet
+
+    about = f"Model-labelled debates on {len(fit.log.meetings)} FOMC meetings. Bars are 90% intervals."
+    with offscreen(), sheet(7, 2.7, notes_of(hawks, True, about)) as figure:
+        left, right = figure.subplots(1, 2)
+        plot.leans(fit, left, notes=False)
+        plot.sweep(hawks, right, quantities=SHOWN, notes=False)
+        left.set_title("Who is a hawk?", fontweight="bold", pad=16)
+        right.set_title("What if hawks joined?", fontweight="bold", pad=16)
+        right.set_xlabel(f"{HAWK} members added")
+    figure.savefig(path, dpi=200)
+
+
+def main(args: argparse.Namespace) -> None:
+    """Fit the bundled log, print who is a hawk and what more would do, and save a picture and a report."""
+    from hawkdove.plot.canvas import readers_notes
+
+    args.out.mkdir(parents=True, exist_ok=True)
+    picture, page = args.out / "hawkdove-demo.png", args.out / "hawkdove-demo.html"
+    for path in picture, page:
+        check_output(path)
+    fit = hawkdove.fit(hawkdove.example_log(), progress=not args.quiet)
+    agents, hawks = fit.agents(), hawkdove.sweep(fit, HAWK, MOST)
+    hawks.attrs["notes"] = readers_notes(hawks)
+    if args.json:
+        tables = {"agents": agents, "one_hawk": hawks.loc[1], "several_hawks": hawks}
+    else:
+        several = hawks.query("added > 0 and quantity in @SHOWN")
+        several = several[["baseline", "scenario", "change", "low", "high"]]
+        tables = {
+            "agents,_from_dove_to_hawk": agents[["persona", "lean", "lean_low", "lean_high", "p_hawkish"]],
+            f"one_more_{HAWK}_member,_as_shares_of_meetings": hawks.loc[1],
+            "several_more": several,
+        }
+        tables["agents,_from_dove_to_hawk"].attrs["notes"] = list(filter(None, [fit.diagnostics.warning]))
+        print(f"{fit!r}\n")
+        output.show(tables, False)
+    _picture(fit, hawks, picture)
+    results = {f"Adding one {HAWK} member": hawks.loc[1], f"Adding up to {MOST}": hawks}
+    hawkdove.report(fit, page, results=results, title="Seven agents debate 60 FOMC meetings")
+    if args.json:
+        output.show(tables, True, diagnostics=health(fit), picture=str(picture), report=str(page))
+    else:
+        print(f"Saved {picture} and {page}.")

@@ -1,0 +1,105 @@
+"""Plots of changed committees: one scenario, and a sweep over added members."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from beliefs.errors import HawkdoveError, unknown
+from hawkdove.palette import FAINT, HAWK, INK, NEUTRAL, UNORDERED, colours
+from hawkdove.plot import marks
+from hawkdove.plot.canvas import figure_of, legend, notes_of, panel, require
+
+if TYPE_CHECKING:
+    from inference.scenario import Scenario
+
+_EFFECT = ("baseline", "scenario", "change", "low", "high")
+_WORDS = {"changed": "Changed", "unanimous": "Unanimous", "tied": "Tied", "rounds": "Rounds"}
+
+
+def _signed(value: float, digits: int, sign: str = "") -> str:
+    return f"{value:{sign}z.{digits}f}".replace("-", "−")
+
+
+def scenario(
+    result: "Scenario | pd.DataFrame", ax: Axes | None = None, *, level: float = 0.9, notes: bool = True
+) -> Figure:
+    """A scenario against its baseline, with the change and its interval beside each row.
+
+    Takes a `Scenario`, or some rows of its summary.
+    """
+    summary = getattr(result, "summary", None)
+    table = require(summary(level) if summary else result, "fit.what_if(...)", *_EFFECT)
+    if table.index.nlevels > 1:
+        raise HawkdoveError("This table holds several scenarios. Pick one with .loc, or use plot.sweep.")
+    bars = f"Bars: the change's {f'{100 * level:g}% ' if summary else ''}interval, from the baseline."
+    with panel(ax, marks.height(len(table), 0.75), notes_of(table, notes, bars)) as ax:
+        y = marks.named_rows(ax, [_WORDS.get(name, name) for name in table.index])
+        counted = table.index == "rounds"
+        shares, at = table[~counted], y[~counted]
+        ax.hlines(at, 0, 1, color="#ececec", linewidth=0.5, zorder=0)
+        ax.hlines(at, shares["baseline"] + shares["low"], shares["baseline"] + shares["high"], color=HAWK)
+        (before,) = ax.plot(shares["baseline"], at, "o", mfc="none", mec=INK, ms=6, mew=0.7, gid="baseline")
+        (after,) = ax.plot(shares["scenario"], at, "o", color=HAWK, ms=3.5, gid="scenario")
+        for place, row in zip(y[counted], table[counted].itertuples(), strict=True):
+            ax.text(0.5, place, f"{row.baseline:.2f} → {row.scenario:.2f}", ha="center", va="center")
+        cells = []
+        for name, row in table.iterrows():
+            scale, digits = (1, 2) if name == "rounds" else (100, 1)
+            low, high = (_signed(scale * row[end], digits) for end in ("low", "high"))
+            cells.append(f"{_signed(scale * row['change'], digits, '+')} [{low}, {high}]")
+        marks.right_column(ax, cells, "Change, in points")
+        ax.set(xlim=(-0.04, 1.04), xticks=[0, 0.25, 0.5, 0.75, 1], xlabel="Share of meetings")
+        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        legend(ax, [before, after], ["Baseline", "Scenario"])
+    return figure_of(ax)
+
+
+def sweep(
+    result: pd.DataFrame,
+    ax: Axes | None = None,
+    *,
+    quantities: Sequence[str] | str | None = None,
+    notes: bool = True,
+) -> Figure:
+    """The change in some ``quantities`` as members are added, from `sweep`.
+
+    By default: the decision that gains most, changed decisions and unanimous meetings.
+    """
+    table = require(result, "hd.sweep(fit, ...)", *_EFFECT)
+    if list(table.index.names) != ["added", "quantity"]:
+        raise HawkdoveError(
+            "This plot takes the result of hd.sweep(fit, ...). For one scenario use plot.scenario."
+        )
+    known = list(table.index.unique("quantity"))
+    labels = [name for name in known if name not in _WORDS]
+    if quantities is None:
+        gains = table["change"].groupby("quantity").last()[labels]
+        quantities = [*gains.nlargest(1).index, *(name for name in ("changed", "unanimous") if name in known)]
+    names = [quantities] if isinstance(quantities, str) else list(quantities)
+    if strangers := [name for name in names if name not in known]:
+        raise unknown("quantity", strangers[0], known)
+    if "rounds" in names and len(names) > 1:
+        raise HawkdoveError("Rounds are not a share of meetings. Plot them alone: quantities='rounds'.")
+    fills = {k: FAINT if v == NEUTRAL else v for k, v in zip(labels, colours(len(labels)), strict=True)}
+    fills |= {"changed": INK, "unanimous": UNORDERED[0], "tied": UNORDERED[3], "rounds": INK}
+    scale = 1 if names == ["rounds"] else 100
+    with panel(ax, 2.4, notes_of(table, notes)) as ax:
+        ax.axhline(0, color=FAINT, linewidth=0.6)
+        lines = []
+        for i, name in enumerate(names):
+            rows = table.xs(name, level="quantity")[list(_EFFECT)] * scale
+            x = rows.index.to_numpy() + 0.09 * (i - np.mean(range(len(names))))
+            ax.vlines(x, rows["low"], rows["high"], color=fills[name], linewidth=0.8)
+            lines += ax.plot(x, rows["change"], color=fills[name], marker="^osDv"[i % 5], ms=4, gid=name)
+        ax.set(
+            xlabel="Members added",
+            ylabel="Change in rounds" if scale == 1 else "Change in share of meetings (points)",
+        )
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        legend(ax, lines, [_WORDS.get(name, name) for name in names])
+    return figure_of(ax)

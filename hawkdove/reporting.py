@@ -1,0 +1,179 @@
+"""`report`: one self-contained HTML page on a fit."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import hawkdove
+from beliefs.errors import HawkdoveError, whole
+from beliefs.log import Log
+from beliefs.results import tails
+from beliefs.rules import Stop
+from hawkdove.commands.fitting import is_fit
+from hawkdove.logs import is_journal
+
+if TYPE_CHECKING:
+    from hawkdove.sections import Section
+    from inference.result import Fit
+
+CHECKS = 300
+"""How many logs the predictive check simulates."""
+_NO_STOP = (
+    "The log does not show its stop rule, so no debates were simulated. "
+    "State one with --stop, or stop= in Python, for a scenario and a predictive check."
+)
+
+
+def check_request(out: Path, debates: int) -> None:
+    """Refuse, before any work, a page that cannot be written or that would replace another kind of file."""
+    whole(0, debates=debates)
+    if out.suffix.lower() not in (".html", ".htm") or out.is_dir() or not out.parent.is_dir():
+        raise HawkdoveError(f"Cannot write {out}: name a file that ends in .html, in a folder that exists.")
+
+
+@contextmanager
+def remarks() -> Iterator[list[str]]:
+    """Collect the warnings of reading a log for the page, and still issue them."""
+    notes: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        yield notes
+    for text in dict.fromkeys(str(each.message) for each in caught if each.category is UserWarning):
+        notes.append(text)
+        warnings.warn(text, stacklevel=3)
+
+
+def journal_scores(source: Any, data: Any, level: float, seed: int) -> dict[str, Any]:
+    """A run's scores under their heading, if the source is a journal that can be scored."""
+    if not is_journal(source):
+        if data is not None:
+            raise HawkdoveError("data is for scoring a run's journal. Leave it out for a log or a fit.")
+        return {}
+    try:
+        return {"Against the real decisions": hawkdove.score(source, data, level=level, seed=seed)}
+    except HawkdoveError as error:
+        if data is not None:
+            raise
+        warnings.warn(f"The run is not scored. {error}", stacklevel=2)
+        return {}
+
+
+def _fitted(source: Any, seed: int, options: dict[str, Any]) -> "Fit":
+    saved = isinstance(source, Path) and is_fit(source)
+    if not saved and not isinstance(source, hawkdove.Fit):
+        return hawkdove.fit(
+            source if isinstance(source, Log) else hawkdove.read_log(source), seed=seed, **options
+        )
+    if options:
+        raise HawkdoveError(
+            f"This is already fitted, so {next(iter(options))}= cannot apply. Give the log instead."
+        )
+    return hawkdove.load(source) if saved else source
+
+
+def _one_more_hawk(fit: "Fit", stop: Stop | None, seed: int) -> dict[str, Any]:
+    """In the first arm, another member like the one that is most surely a hawk, if any clearly is."""
+    agents, arms = fit.agents(), fit.design.roster.arms
+    agents = agents.xs(arms[0]) if len(arms) > 1 else agents
+    if not fit.log.ordered or not (agents["p_hawkish"] > 0.5).any():
+        return {}
+    hawk = agents.loc[agents["p_hawkish"] > 0.5, "lean"].idxmax()
+    title = f"Adding a copy of {hawk}" + (f" to the arm {arms[0]}" if len(arms) > 1 else "")
+    newcomer = hawkdove.Agent(f"copy of {hawk}", like=hawk)
+    return {title: fit.what_if(newcomer, seed=seed, arm=arms[0] or None, stop=stop)}
+
+
+def _sections(
+    fit: "Fit", results: Mapping[str, Any], level: float, seed: int, stop: Stop | None, *counts: Any
+) -> list["Section"]:
+    from hawkdove import sections
+
+    playable = stop is not None or fit.log.protocol.stop != "unknown"
+    asked = any(
+        isinstance(r, hawkdove.Scenario) or "scenario" in getattr(r, "columns", ()) for r in results.values()
+    )
+    if playable and not asked:
+        results = _one_more_hawk(fit, stop, seed) | dict(results)
+    return [
+        sections.members(fit, level),
+        sections.beliefs(fit, *counts),
+        *(sections.of_result(title, result, level) for title, result in results.items()),
+        sections.model(
+            fit, hawkdove.check(fit, level, seed, stop=stop, draws=CHECKS) if playable else _NO_STOP
+        ),
+    ]
+
+
+def _render(**facts: Any) -> str:
+    import jinja2
+
+    from hawkdove.palette import colours
+
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("hawkdove"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return pages.get_template("report.html").render(colours=colours, version=hawkdove.__version__, **facts)
+
+
+def report(
+    source: Any,
+    out: str | PathLike[str] = "report.html",
+    *,
+    results: Mapping[str, Any] | None = None,
+    title: str | None = None,
+    notes: Iterable[str] = (),
+    debates: int = 100,
+    data: Any = None,
+    stop: Stop | None = None,
+    level: float = 0.9,
+    seed: int = 0,
+    **options: Any,
+) -> Path:
+    """Write a page of findings, figures, transcripts and diagnostics, and return its path.
+
+    Args:
+        source: A fit or its file; or a log, its file or a run's journal, which is fitted first.
+        results: Further sections by heading: scenarios, scores, figures, or tables such as a sweep, an
+            influence or a backtest. Without a scenario among them, the report adds a copy of the chief hawk.
+        notes: Remarks to put at the top.
+        debates: The most transcripts to show.
+        data: A folder of FOMC tables, for scoring a journal.
+        stop: The stop rule to simulate, where the log's cannot be reproduced.
+        options: Passed to `fit`.
+    """
+    from hawkdove import prose, transcript
+    from hawkdove.plot.beliefs import switches
+    from hawkdove.plot.canvas import offscreen
+
+    path = Path(out).expanduser()
+    check_request(path, debates)
+    tails(level)
+    if not isinstance(results, Mapping | None):
+        raise HawkdoveError(
+            "Give results as a mapping from heading to result, such as {'Two hawks': scenario}."
+        )
+    source = Path(source).expanduser() if isinstance(source, str | PathLike) else source
+    with remarks() as read:
+        scores, fit = journal_scores(source, data, level, seed), _fitted(source, seed, options)
+    counts = fit.log.outcomes(), switches(fit.log.votes)
+    with offscreen():
+        sections = _sections(fit, {**scores, **(results or {})}, level, seed, stop, *counts)
+    page = _render(
+        fit=fit,
+        title=title or "A committee's beliefs",
+        notes=list(dict.fromkeys([*([notes] if isinstance(notes, str) else notes), *read])),
+        level=level,
+        sections=sections,
+        transcripts=transcript.transcripts(fit, *counts, debates),
+        data=prose.data(fit),
+        methods=prose.methods(fit),
+    )
+    path.write_text(page, "utf-8", errors="replace")
+    return path
