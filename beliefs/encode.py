@@ -17,7 +17,9 @@ class History(NamedTuple):
     peers: np.ndarray
     """``[voice, label, row]``: the latest votes of the others."""
     talking: np.ndarray
-    """False for an opening vote, cast with nothing heard."""
+    """False in the opening round."""
+    left: np.ndarray
+    """The agent's opening vote, if its last vote is a different one."""
 
 
 def one_hot(codes: np.ndarray, size: int) -> np.ndarray:
@@ -52,4 +54,5 @@ def history(log: Log, voices: np.ndarray | None = None) -> History:
         arrives, leaves = ((voices == voice) & (said == code) for said in (public, replaced))
         running = np.r_[0, np.cumsum(arrives.astype(np.int32) - leaves)]
         peers[voice, code] = running[turn_start] - running[meeting_start] - leaves
-    return History(label, own, peers, (rounds > 0) | peers.any((0, 1)))
+    first = by_seat["own"].transform("first").to_numpy()
+    return History(label, own, peers, rounds > 0, np.where((own >= 0) & (first != own), first, -1))

@@ -62,6 +62,7 @@ class Debates(NamedTuple):
 
 
 class _Floor(NamedTuple):
+    first: Array
     last: Array
     public: Array
     readable: Array
@@ -115,12 +116,15 @@ def simulate(
             said, spoken = _marks(floor.public, labels) * voice, (floor.public >= 0).astype(jnp.float32)
             count = spoken.sum(0) - spoken
             peers = jnp.where(count > 0, said.sum(1, keepdims=True) - said, 0)
-            heard = Heard(peers, count, _marks(floor.last, labels), (round_ > 0) | (count > 0))
+            own = _marks(floor.last, labels)
+            switch = jnp.where((floor.first >= 0) & (floor.last >= 0), _marks(floor.first, labels) - own, 0)
+            heard = Heard(peers, count, own, round_ > 0, switch)
             voter, watched = adjust(mind, heard, round_)
             stances = update.belief(scale, voter, evidence, heard, allowed).stances()
             drawn = _draw(update.vote_probabilities(stances, scale.emission, allowed), uniform, plan.missing)
             vote, speaks = jnp.where(script == FREE, drawn, script), running & (plan.turn[round_] == turn)
             return _Floor(
+                jnp.where(speaks & (floor.first == SILENT), vote, floor.first),
                 jnp.where(speaks, vote, floor.last),
                 jnp.where(speaks & plan.audible[round_], vote, floor.public),
                 jnp.where(speaks & (vote >= 0), vote, floor.readable),
@@ -139,7 +143,10 @@ def simulate(
         )
 
     silence = jnp.full(plan.agent.shape, SILENT, jnp.int8)
-    start = _Floor(silence, silence, silence, silence.astype(jnp.int16)), jnp.ones(plan.debate.shape, bool)
+    start = (
+        _Floor(silence, silence, silence, silence, silence.astype(jnp.int16)),
+        jnp.ones(plan.debate.shape, bool),
+    )
     (floor, _), (votes, watched, played, agreed) = jax.lax.scan(play_round, start, jnp.arange(len(plan.turn)))
     final = _marks(floor.readable, labels)
     counts = final.sum(1).astype(jnp.int32)

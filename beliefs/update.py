@@ -20,13 +20,15 @@ class Mind(NamedTuple):
     stubbornness: Array
     """ρ, the power on P(z_i|θ) for its own last vote."""
     evidence_weight: Array
-    """g, how much of the opening score still counts once the talking starts."""
+    """g, how much of the opening score still counts in later rounds."""
     persona_weight: Array
-    """h, a further factor on the lean once the talking starts."""
+    """h, a further factor on the lean in later rounds."""
     adoption: Array
     """ω, the chance of simply taking over a peer's view."""
     crowding: Array
     """γ: peers' weight is scaled by (m/m̄)^−γ, so that they add up at 0 and average out at 1."""
+    anchoring: Array | float = 0.0
+    """η, how much of the power ρ stays with its opening vote once it has moved away from that."""
 
 
 class Scale(NamedTuple):
@@ -50,7 +52,9 @@ class Heard(NamedTuple):
     own: Array
     """``[label, ...]``: one at its own last vote, or all zero."""
     talking: Array
-    """False for an opening vote, cast with nothing heard."""
+    """False in the opening round."""
+    switch: Array | float = 0.0
+    """``[label, ...]``: one at its opening vote less one at its last, or all zero if either is missing."""
 
 
 def stance_positions(stances: int) -> Array:
@@ -77,12 +81,13 @@ class Belief(NamedTuple):
         return self.kept * jax.nn.softmax(self.scores, axis=0) + self.adopted
 
 
-def update(scores: Array, peers: Array, own: Array, emission: Array, mind: Mind) -> Belief:
+def update(scores: Array, heard: Heard, emission: Array, mind: Mind) -> Belief:
     """P(θ | inputs, votes heard), from prior log scores and weighted counts of votes.
 
-    (1 − ω)·softmax(scores + λ·Σ_j log P(z_j|θ) + ρ·log P(z_i|θ)) + ω·mean_j P(θ|z_j)
+    (1 − ω)·softmax(scores + λ·Σ_j log P(z_j|θ) + (ρ − η)·log P(z_i|θ) + η·log P(z_i⁰|θ)) + ω·mean_j P(θ|z_j)
     """
-    testimony = _per_stance(jnp.log(emission), mind.openness * peers + mind.stubbornness * own)
+    peers, own = heard.peers, mind.stubbornness * heard.own + mind.anchoring * heard.switch
+    testimony = _per_stance(jnp.log(emission), mind.openness * peers + own)
     total = peers.sum(0)
     adoption = jnp.where(total > 0, mind.adoption, 0)
     adopted = _per_stance(emission / emission.sum(0), peers * (adoption / jnp.where(total > 0, total, 1)))
@@ -112,9 +117,7 @@ def belief(scale: Scale, mind: Mind, evidence: Array, heard: Heard, allowed: Arr
     if allowed is not None and len(evidence) > 1:
         scores = jnp.where(allowed, scores, -1e9)
     crowd = jnp.exp(-mind.crowding * jnp.log(jnp.maximum(heard.count, 1) / scale.usual_peers))
-    return update(
-        scores, heard.peers, heard.own, scale.emission, mind._replace(openness=mind.openness * crowd)
-    )
+    return update(scores, heard, scale.emission, mind._replace(openness=mind.openness * crowd))
 
 
 def vote_likelihood(emission: Array, label: Array) -> Array:

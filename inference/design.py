@@ -16,6 +16,7 @@ from inference.roster import Pooling, Roster
 
 Model = Literal["full", "lemma2", "no-peers"]
 Sharing = Literal["shared", "persona"]
+Slopes = Literal["shared", "persona", "arm"]
 MOST_STANCES = 100
 MOST_SPEAKERS = 64
 
@@ -27,13 +28,13 @@ class Options:
     model: Model = "full"
     stances: int = 5
     emission: Sharing = "shared"
-    slopes: Sharing = "shared"
+    slopes: Slopes = "shared"
     speaker_weights: bool = False
     drift: str | None = None
     priors: Priors = field(default_factory=Priors)
 
     def __post_init__(self) -> None:
-        for name, kind in {"model": Model, "emission": Sharing, "slopes": Sharing}.items():
+        for name, kind in {"model": Model, "emission": Sharing, "slopes": Slopes}.items():
             if getattr(self, name) not in get_args(kind):
                 raise unknown(name, getattr(self, name), get_args(kind))
         if self.stances not in range(2, MOST_STANCES + 1):
@@ -55,6 +56,8 @@ class Votes(NamedTuple):
     peers: np.ndarray
     """``[voice, label, vote]``"""
     talking: np.ndarray
+    switch: np.ndarray
+    """``[label, vote]``: see `Heard.switch`."""
     allowed: np.ndarray | None
     """``[label, vote]``"""
     weight: np.ndarray
@@ -127,18 +130,20 @@ class Design:
 
     @property
     def talks(self) -> bool:
-        """Whether any readable vote came after the talking started."""
-        return bool(self.history.talking[self.readable].any())
+        """Whether any readable vote followed another."""
+        return bool((self.history.talking | (self.peers_heard > 0))[self.readable].any())
 
     def votes(self, rows: np.ndarray, weight: np.ndarray | None = None) -> Votes:
         """These rows as arrays."""
         past, labels = self.history, len(self.log.labels)
+        own = one_hot(past.own[rows], labels)
         return Votes(
             spell=self.roster.spell[rows].astype(np.int32),
             case=self.case[rows].astype(np.int32),
             label=one_hot(np.maximum(past.label[rows], 0), labels),
-            own=one_hot(past.own[rows], labels),
+            own=own,
             peers=past.peers[..., rows].astype(np.float32),
+            switch=(one_hot(past.left[rows], labels) - own) * (past.left[rows] >= 0),
             talking=past.talking[rows],
             allowed=None if self.allowed is None else self.allowed[:, self.case[rows]],
             weight=(np.ones(len(rows)) if weight is None else weight).astype(np.float32),
@@ -150,7 +155,7 @@ class Design:
         keys = [self.case] if by_case else [] if self.allowed is None else list(self.allowed[:, self.case])
         keys += [self.roster.spell, past.label]
         if self.options.model != "no-peers":
-            keys += [past.own, past.talking, *past.peers.reshape(-1, len(self.case))]
+            keys += [past.own, past.left, past.talking, *past.peers.reshape(-1, len(self.case))]
         frame = pd.DataFrame(dict(enumerate(keys))).iloc[self.readable]
         return frame.groupby(list(frame), sort=False).ngroup().to_numpy()
 

@@ -8,7 +8,15 @@ import pandas as pd
 from inference.convergence import MAX_RHAT, MIN_ESS, Convergence
 from inference.design import Design
 
-PEER_TERMS = ("openness", "stubbornness", "evidence_weight", "persona_weight", "adoption", "crowding")
+PEER_TERMS = (
+    "openness",
+    "stubbornness",
+    "evidence_weight",
+    "persona_weight",
+    "adoption",
+    "crowding",
+    "anchoring",
+)
 
 
 @dataclass(frozen=True)
@@ -63,6 +71,14 @@ def _on_prior(design: Design, terms: dict[str, np.ndarray]) -> dict[tuple[str, .
             found["crowding",] = (
                 "The log does not show whether peers add up or average out in a committee of another size. "
                 "Scenarios carry that doubt."
+            )
+        if not design.history.talking.any():
+            found["stubbornness", "evidence_weight", "persona_weight"] = (
+                "The log has one round, so what a second would bring rests on the prior."
+            )
+        if not (design.history.left[design.readable] >= 0).any():
+            found["anchoring",] = (
+                "Nobody voted again after changing their vote, so the pull of an opening vote rests on the prior."
             )
         untested = members["agent"][experience(design)["majority"] == 0].unique()
         if len(untested):

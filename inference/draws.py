@@ -20,7 +20,7 @@ AXES = {
     **dict.fromkeys(("precision", "case_spread", "drift"), ()),
     **dict.fromkeys(("lapse", "sharpness", "openness", "stubbornness", "voice"), ("agent",)),
     **dict.fromkeys(("lean_spread", "openness_spread", "stubbornness_spread", "voice_spread"), ("level",)),
-    **dict.fromkeys(("evidence_weight", "persona_weight", "adoption", "crowding"), ("arm",)),
+    **dict.fromkeys(("evidence_weight", "persona_weight", "adoption", "crowding", "anchoring"), ("arm",)),
 }
 """Each term's axes after chain and draw. The emission's terms have ``agent`` only if fitted per persona."""
 

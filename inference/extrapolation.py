@@ -63,6 +63,8 @@ def _caveats(scenario: "Scenario", sizes: float, majorities: bool) -> list[str]:
         notes.append("The log has no debate, so how members respond to each other rests on the prior alone.")
     if talks and fit.design.talks and sizes > 0 and "crowding" in open_terms:
         notes.append("Whether peers add up or average out at this committee size rests on the prior.")
+    if fit.design.talks and len(stage.turn) > fit.log.votes["round"].max() + 1:
+        notes.append("No logged debate ran this long: later rounds are taken to follow the same rule.")
     seated = {
         stage.names[agent] for agent in np.unique(stage.agent[(stage.script == FREE).any(0)]) if agent >= 0
     }

@@ -8,7 +8,7 @@ import jax
 from beliefs.errors import HawkdoveError, whole
 from beliefs.features import Features
 from beliefs.log import Log
-from inference.design import Design, Model, Options, Sharing
+from inference.design import Design, Model, Options, Sharing, Slopes
 from inference.priors import Priors
 from inference.result import Fit
 from inference.roster import Roster
@@ -23,7 +23,7 @@ def fit(
     *,
     stances: int | None = None,
     emission: Sharing = "shared",
-    slopes: Sharing = "shared",
+    slopes: Slopes = "shared",
     speaker_weights: bool = False,
     drift: str | None = None,
     priors: Priors | None = None,
@@ -39,7 +39,7 @@ def fit(
         model: ``"full"``; ``"lemma2"``, the paper's rule alone; or ``"no-peers"``, which ignores the debate.
         stances: How many. Five by default, or one per label if there are more or they have no order.
         emission: ``"persona"`` gives each persona its own P(vote | stance).
-        slopes: ``"persona"`` gives each persona its own response to the evidence.
+        slopes: ``"persona"`` or ``"arm"`` gives each its own response to the evidence.
         speaker_weights: Whether some agents' votes weigh more with their peers than others'.
         drift: Lets leans move over time: ``"smooth"``, from year to year, or a column of the log's periods.
         draws: Per chain, as is ``warmup``.

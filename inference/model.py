@@ -28,7 +28,7 @@ MOST_PRECISION = 100.0
 """A log without noise would send κ to infinity. At this value votes are already all but certain."""
 LOG_2 = math.log(2)
 POOLED = ("lean", "moves", "openness", "stubbornness", "voice")
-PAPER = {"evidence_weight": 1.0, "persona_weight": 1.0, "adoption": 0.0, "crowding": 0.0}
+PAPER = {"evidence_weight": 1.0, "persona_weight": 1.0, "adoption": 0.0, "crowding": 0.0, "anchoring": 0.0}
 
 
 class Spec(NamedTuple):
@@ -178,8 +178,16 @@ def _evidence(spec: Spec, data: Data) -> Terms:
         "slopes": spec.axes @ (spec.unit * mean + unit * sd * _standard("slopes", shape)),
         "case_spread": spec.unit * _positive(spec, "case_spread"),
     }
-    if spec.options.slopes == "persona":
-        offsets = _by_persona(data, "persona_slopes", 0.3 * unit * sd, shape)
+    if spec.options.slopes != "shared":
+        pooling, by_arm = data.pooling, spec.options.slopes == "arm"
+        basis = pooling.arm_basis[pooling.arm] if by_arm else pooling.persona_basis[pooling.persona]
+        offsets = (
+            (1.0 if by_arm else 0.3)
+            * unit
+            * sd
+            * _standard("slope_offsets", (*shape, basis.shape[1]))
+            @ basis.T
+        )
         terms["slope_offsets"] = jnp.tensordot(spec.axes, offsets, 1)
     return terms
 
@@ -204,6 +212,7 @@ def _dynamics(spec: Spec, data: Data) -> Terms:
         "evidence_weight": _positive(spec, "evidence_weight", arms),
         "persona_weight": _positive(spec, "persona_weight", arms),
         "adoption": jax.nn.sigmoid(_normal(spec, "adoption", arms)),
+        "anchoring": _normal(spec, "anchoring", arms),
         "crowding": jax.scipy.special.ndtr(_standard("crowding", arms)),
     }
 
@@ -273,7 +282,7 @@ def situation(terms: Terms, data: Data) -> Situation:
     return Situation(
         Scale(terms["precision"], emission, jnp.float32(data.usual_peers)),
         Mind(table[: len(lean)], *table[len(lean) :]),
-        Heard(peers, votes.peers.sum((0, 1)), votes.own, votes.talking),
+        Heard(peers, votes.peers.sum((0, 1)), votes.own, votes.talking, votes.switch),
         offset,
         votes.label,
         votes.allowed,

@@ -44,6 +44,8 @@ class Priors:
     """An arm's typical λ, log."""
     stubbornness: Prior = (0.3, 1.0)
     """An arm's mean ρ."""
+    anchoring: Prior = (0.0, 0.3)
+    """η."""
     trait_spread: Prior = (0.25, 0.6)
     """The sd of log λ, of ρ and of log speaker weights, between personas and within one, log."""
     evidence_weight: Prior = (0.7, 1.0)
@@ -78,5 +80,7 @@ def _linked(term: str, value: float) -> float:
     if term in {"lapse", "adoption"}:
         return math.log(value / (1 - value))
     return (
-        value if term in {"cutpoints", "intercept", "slopes", "arm_lean", "stubbornness"} else math.log(value)
+        value
+        if term in {"cutpoints", "intercept", "slopes", "arm_lean", "stubbornness", "anchoring"}
+        else math.log(value)
     )

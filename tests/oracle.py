@@ -36,10 +36,11 @@ class Committee:
     h: float = 0.9
     adoption: float = 0.1
     crowding: float = 0.0
+    anchoring: float = 0.0
     usual_peers: float = 1.0
     emission: np.ndarray = field(default_factory=link)
 
-    def belief(self, agent, u, peers, own, talking):
+    def belief(self, agent, u, peers, own, talking, first=None):
         """`peers` lists the codes heard, and `own` is a code or None."""
         log_e, s = np.log(self.emission), POSITIONS
         g, h = (self.g, self.h) if talking else (1, 1)
@@ -48,6 +49,8 @@ class Committee:
             score += self.openness * (len(peers) / self.usual_peers) ** -self.crowding * log_e[:, z]
         if own is not None:
             score += self.stubbornness * log_e[:, own]
+        if own is not None and first is not None:
+            score += self.anchoring * (log_e[:, first] - log_e[:, own])
         belief = np.exp(score - score.max())
         belief /= belief.sum()
         if not peers:
@@ -55,15 +58,19 @@ class Committee:
         adopted = sum(self.emission[:, z] / self.emission[:, z].sum() for z in peers) / len(peers)
         return (1 - self.adoption) * belief + self.adoption * adopted
 
-    def chances(self, agent, u, last, round_):
+    def chances(self, agent, u, last, round_, first=None):
         peers = [z for other, z in last.items() if other != agent]
-        return self.belief(agent, u, peers, last.get(agent), round_ > 0 or bool(peers)) @ self.emission
+        return self.belief(agent, u, peers, last.get(agent), round_ > 0, first) @ self.emission
 
     def debate(self, u, rounds, rng):
-        last = {}
+        last = first = {}
         for round_ in range(rounds):
             levels = zip(self.lean, rng.random(len(self.lean)), strict=True)
-            last = {a: int(self.chances(a, u, last, round_).cumsum()[:2].searchsorted(x)) for a, x in levels}
+            last = {
+                a: int(self.chances(a, u, last, round_, first.get(a)).cumsum()[:2].searchsorted(x))
+                for a, x in levels
+            }
+            first = first or last
             yield last
             if len(set(last.values())) == 1:
                 return
@@ -80,20 +87,24 @@ class Committee:
 
     def endings(self, u, rounds, turns=False, opening=None):
         """Every way that a debate can end, as {(votes, rounds played): probability}."""
-        agents, live, ended = list(self.lean), {(): 1.0}, defaultdict(float)
+        agents, live, ended = list(self.lean), {((), ()): 1.0}, defaultdict(float)
         for round_ in range(rounds):
             following = defaultdict(float)
-            for state, weight in live.items():
+            for (first, state), weight in live.items():
                 for votes in itertools.product(range(3), repeat=len(agents)):
                     last, p = dict(zip(agents, state, strict=False)), weight
-                    for agent, z in zip(agents, votes, strict=True):
+                    for agent, z, z0 in itertools.zip_longest(agents, votes, first):
                         known = round_ == 0 and agent in (opening or {})
-                        p *= float(opening[agent] == z) if known else self.chances(agent, u, last, round_)[z]
+                        p *= (
+                            float(opening[agent] == z)
+                            if known
+                            else self.chances(agent, u, last, round_, z0)[z]
+                        )
                         last = last | {agent: z} if turns else last
                     if len(set(votes)) == 1 or round_ == rounds - 1:
                         ended[votes, round_ + 1] += p
                     else:
-                        following[votes] += p
+                        following[first or votes, votes] += p
             live = following
         return ended
 
@@ -120,6 +131,7 @@ def truth(log, committee, evidence, draws=100):
         "persona_weight": [committee.h],
         "adoption": [committee.adoption],
         "crowding": [committee.crowding],
+        "anchoring": [committee.anchoring],
         "intercept": [0.0],
         "slopes": np.full((1, len(design.features.names)), 0.5),
         "case_spread": 0.5,

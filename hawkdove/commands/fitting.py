@@ -32,7 +32,7 @@ def add_fit_options(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, help="default: 0")
     add("--stances", type=int, metavar="K", help="default: 5, or one per label if there are more")
     add("--emission", choices=["shared", "persona"], help="P(vote | stance) for all, or per persona")
-    add("--slopes", choices=["shared", "persona"], help="one response to the evidence, or one per persona")
+    add("--slopes", choices=["shared", "persona", "arm"], help="whose response to the evidence may differ")
     add("--speaker-weights", action="store_true", default=None, help="let some speakers count for more")
     add("--drift", metavar="smooth|COLUMN", help="let leans move from year to year, or by a column's periods")
     add("--chains", type=int, metavar="N", help="default: 4")

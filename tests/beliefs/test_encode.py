@@ -10,7 +10,9 @@ from beliefs.rules import Protocol
 LABELS = ("a", "b", "c")
 # Per agent and round: silent, or a turn and a label (None is unreadable).
 SPEECH = st.none() | st.tuples(st.integers(0, 2), st.sampled_from([*LABELS, None]))
-MEETINGS = st.lists(st.lists(st.lists(SPEECH, min_size=4, max_size=4), min_size=1, max_size=3), min_size=1, max_size=3)
+MEETINGS = st.lists(
+    st.lists(st.lists(SPEECH, min_size=4, max_size=4), min_size=1, max_size=3), min_size=1, max_size=3
+)
 
 
 @given(MEETINGS, st.booleans())
@@ -36,4 +38,6 @@ def test_each_row_has_heard_the_latest_earlier_vote_of_every_other_agent(meeting
         assert (apart.peers[..., i] == expected).all()
         assert (pooled.peers[0, :, i] == expected.sum(0)).all()
         assert pooled.own[i] == (LABELS.index(own) if own else -1)
-        assert pooled.talking[i] == (round_ > 0 or expected.any())
+        assert pooled.talking[i] == (round_ > 0)
+        first = next(z for m, _, _, a, z in rows if (m, a) == (meeting, agent))
+        assert pooled.left[i] == (LABELS.index(first) if own and first and first != own else -1)

@@ -49,7 +49,9 @@ def _previous_votes(log):
     """Each row with the codes of the readable votes of the round before."""
     votes = log.votes.assign(code=log.votes["label"].cat.codes, case=lambda v: v["case"].factorize()[0])
     for row in votes.itertuples():
-        before = votes[(votes["meeting"] == row.meeting) & (votes["round"] == row.round - 1) & (votes["code"] >= 0)]
+        before = votes[
+            (votes["meeting"] == row.meeting) & (votes["round"] == row.round - 1) & (votes["code"] >= 0)
+        ]
         yield row, dict(zip(before["agent"], before["code"], strict=True))
 
 
@@ -71,15 +73,28 @@ def test_lemma2_is_the_papers_equations_12_and_13(log):
         assert found[i] == pytest.approx(expected, rel=1e-3)
 
 
-@given(st.floats(0, 2), st.floats(-1, 2), st.floats(1, 90), st.floats(0.05, 2), st.floats(0, 0.9), st.floats(0, 1))
+@given(
+    st.floats(0, 2),
+    st.floats(-1, 2),
+    st.floats(1, 90),
+    st.floats(0.05, 2),
+    st.floats(0, 0.9),
+    st.floats(0, 1),
+)
 def test_beliefs_follow_the_full_rule(log, openness, stubbornness, precision, g, adoption, crowding):
     usual = design_of(log).usual_peers
-    committee = oracle.Committee(LEANS, openness, stubbornness, precision, g, 0.8, adoption, crowding, usual)
+    committee = oracle.Committee(
+        LEANS, openness, stubbornness, precision, g, 0.8, adoption, crowding, 0.3, usual
+    )
+    openings = {(r.meeting, r.agent): r.code for r, _ in previous_votes(log) if r.round == 0 and r.code >= 0}
     table = oracle.truth(log, committee, EVIDENCE, draws=1).beliefs()
     before, after = table.filter(like="before_").to_numpy(), table.filter(like="after_").to_numpy()
     for row, heard in previous_votes(log):
         peers = [z for agent, z in heard.items() if agent != row.agent]
-        belief = committee.belief(row.agent, EVIDENCE[row.case], peers, heard.get(row.agent), row.round > 0)
+        first = openings.get((row.meeting, row.agent))
+        belief = committee.belief(
+            row.agent, EVIDENCE[row.case], peers, heard.get(row.agent), row.round > 0, first
+        )
         seen = belief * committee.emission[:, row.code] if row.code >= 0 else belief
         assert np.allclose(before[row.Index], belief, atol=1e-4)
         assert np.allclose(after[row.Index], seen / seen.sum(), atol=1e-4)
@@ -92,12 +107,16 @@ def test_the_grid_integrates_each_case_jointly_over_its_votes(log, precision):
     terms = {name: values[0] for name, values in oracle.truth(log, committee, EVIDENCE).draws.some(1).items()}
     with jax.enable_x64():
         target = Target.of(design, design.kinds(by_case=False), 192)
-        found = jax.jit(lambda data, terms: model.case_grid(target.spec, data, terms).log_marginal())(target.data, terms)
+        found = jax.jit(lambda data, terms: model.case_grid(target.spec, data, terms).log_marginal())(
+            target.data, terms
+        )
     dense = np.linspace(-2.5, 2.5, 251)
     sums = np.tile(norm.logpdf(dense, 0, 0.5) + np.log(dense[1] - dense[0]), (len(EVIDENCE), 1))
     for row, heard in previous_votes(log):
         if row.code >= 0:
-            sums[row.case] += np.log([committee.chances(row.agent, u, heard, row.round)[row.code] for u in dense])
+            sums[row.case] += np.log(
+                [committee.chances(row.agent, u, heard, row.round)[row.code] for u in dense]
+            )
     assert np.asarray(found)[: len(EVIDENCE)] == pytest.approx(logsumexp(sums, 1), abs=2e-3)
 
 
@@ -132,5 +151,7 @@ def test_rhat_and_ess_agree_with_arviz():
 
 
 def test_importing_makes_no_array_and_sets_nothing_for_the_process():
-    code = "import jax, hawkdove as hd; hd.fit; assert not jax.live_arrays() and not jax.config.jax_enable_x64"
+    code = (
+        "import jax, hawkdove as hd; hd.fit; assert not jax.live_arrays() and not jax.config.jax_enable_x64"
+    )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -13,7 +13,7 @@ from inference.scenario import Scenario
 
 LEANS = {"dove1": -0.4, "centre1": 0.0, "hawk1": 0.4}
 EVIDENCE = [0.6, -0.7]
-COMMITTEE = oracle.Committee(LEANS, crowding=0.4, usual_peers=2)
+COMMITTEE = oracle.Committee(LEANS, crowding=0.4, anchoring=0.5, usual_peers=2)
 OPENINGS = [[1, 1, 2], [0, 1, 1]]
 
 
@@ -35,7 +35,9 @@ def known(turns=False, **protocol):
 def certain(monkeypatch):
     """No doubt about the mechanism, so that the simulator has an exact answer."""
     measured = Scenario._outside.func
-    monkeypatch.setattr(Scenario, "_outside", property(lambda s: measured(s)._replace(doubt=s.changed.no_doubt())))
+    monkeypatch.setattr(
+        Scenario, "_outside", property(lambda s: measured(s)._replace(doubt=s.changed.no_doubt()))
+    )
 
 
 def exact(committee, evidence=EVIDENCE, rounds=3, turns=False, openings=(None, None)):
@@ -70,7 +72,9 @@ def test_the_logged_committee(turns):
 def test_an_added_member(turns, certain):
     fit, committee = known(turns)
     scenario = fit.what_if(add=hd.Agent("new", like="hawk1", lean=0.9))
-    assert_matches(scenario, exact(replace(committee, lean=LEANS | {"new": 0.9}), turns=turns, openings=logged()))
+    assert_matches(
+        scenario, exact(replace(committee, lean=LEANS | {"new": 0.9}), turns=turns, openings=logged())
+    )
 
 
 def test_a_removed_member_changes_the_openings_of_those_who_heard_it(certain):
@@ -89,7 +93,9 @@ def test_a_replacement_takes_over_the_seat(certain):
 def test_other_evidence_redraws_the_openings(certain):
     fit, committee = known()
     assert_matches(fit.what_if(shift={"inflation": 1}), exact(committee, np.add(EVIDENCE, 0.5)))
-    assert_matches(fit.what_if(evidence={"inflation": 3}), exact(committee, [0.6, 0.3], openings=(logged()[0], None)))
+    assert_matches(
+        fit.what_if(evidence={"inflation": 3}), exact(committee, [0.6, 0.3], openings=(logged()[0], None))
+    )
 
 
 def test_another_round_limit_and_silenced_peers(certain):
@@ -102,14 +108,19 @@ def test_another_round_limit_and_silenced_peers(certain):
 def test_nobody_hears_a_private_opening():
     fit, committee = known(private_opening=True, stop="never")
     second = fit.what_if().votes().query("round == 1 and agent == 'hawk1'")["probability"]
-    expected = [committee.belief("hawk1", u, [], votes[2], True) for u, votes in zip(EVIDENCE, OPENINGS, strict=True)]
+    expected = [
+        committee.belief("hawk1", u, [], votes[2], True) for u, votes in zip(EVIDENCE, OPENINGS, strict=True)
+    ]
     assert second.to_numpy() == pytest.approx((expected @ committee.emission).ravel(), abs=0.012)
 
 
 def test_scripts_and_the_chairs_casting_vote():
     fit, _ = known()
     script = {"hawk1": "Raise", "centre1": "raise", "dove1": "Lower"}
-    tie = {"add": hd.Agent("new", fixed={"2020-01-15": "Lower", ("15 Feb 2020", 0): "Lower"}), "script": script}
+    tie = {
+        "add": hd.Agent("new", fixed={"2020-01-15": "Lower", ("15 Feb 2020", 0): "Lower"}),
+        "script": script,
+    }
     assert list(fit.what_if(**tie).summary().loc[["Hold", "tied", "unanimous"], "scenario"]) == [1, 1, 0]
     assert fit.what_if(**tie, chair="hawk1").summary().loc["Raise", "scenario"] == 1
 
@@ -150,4 +161,6 @@ def test_new_situations_widen_the_interval_of_a_fit_that_has_no_doubt_of_its_own
 
 
 def test_sizes_are_new_by_their_distance_from_those_logged():
-    assert doubt.new_sizes(np.array([0, 2, 2, 4]), 8)[[1, 2, 3, 4, 8]] == pytest.approx([0.5, 0, 0.25, 0, 0.5])
+    assert doubt.new_sizes(np.array([0, 2, 2, 4]), 8)[[1, 2, 3, 4, 8]] == pytest.approx(
+        [0.5, 0, 0.25, 0, 0.5]
+    )
