@@ -80,7 +80,7 @@ def check(
 
     def simulate(i: int) -> np.ndarray:
         debates = rehearsal.play(i, certain)
-        return statistics(debates.votes[:, :, 0], debates.rounds[0], len(labels))
+        return statistics(np.asarray(debates.votes[:, :, 0]), np.asarray(debates.rounds[0]), len(labels))
 
     simulated = np.array(list(in_threads(simulate, range(draws))))
     observed = statistics(

@@ -1,0 +1,92 @@
+"""Many fits of one model: their options, how much they sample, and how they are spread over workers."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from numbers import Integral
+from typing import Any
+
+import joblib
+from tqdm.auto import tqdm
+
+from beliefs.errors import HawkdoveError, unknown, whole
+from beliefs.features import Features
+from beliefs.log import Log
+from inference.convergence import Convergence
+from inference.design import Design, Options
+from inference.fitting import fit_design, options_for
+from inference.result import Fit
+from inference.roster import Roster
+from inference.sampling import Effort
+
+MAX_RHAT = 1.05
+MIN_ESS = 100
+MAX_DIVERGENT = 0.01
+STANDARD = f"R-hat up to {MAX_RHAT}, ESS from {MIN_ESS}, at most {MAX_DIVERGENT:.0%} of draws divergent"
+
+_TRACING = threading.Lock()
+"""NumPyro's handlers share one stack, so jobs in one process take turns."""
+
+
+def log_and_options(source: Log | Fit, verb: str) -> tuple[Log, dict[str, Any]]:
+    """The log, and the options that a fit was made with."""
+    if isinstance(source, Fit):
+        return source.log, dict(vars(source.design.options))
+    if not isinstance(source, Log):
+        raise HawkdoveError(
+            f"{verb} takes a log or a fit, not a {type(source).__name__}. Pass it through read_log first."
+        )
+    return source, {}
+
+
+def options_of(log: Log, given: dict[str, Any]) -> Options:
+    """The model that `fit` would make of these arguments."""
+    known = [field.name for field in fields(Options)]
+    for name in given:
+        if name not in known:
+            raise unknown("option", name, known)
+    return options_for(log, **given)
+
+
+def design_of(log: Log, options: Options) -> Design:
+    """The design that `fit` would make."""
+    return Design(log, options, Features.learn(log.evidence), Roster.of(log, options.drift))
+
+
+def effort_of(chains: int, draws: int, warmup: int, retries: int) -> Effort:
+    """How much each fit samples."""
+    whole(0, retries=retries)
+    whole(1, chains=chains)
+    whole(20, draws=draws, warmup=warmup)
+    return Effort(chains, draws, warmup, retries)
+
+
+def mixed(fit: Fit) -> bool:
+    """Whether a fit meets `STANDARD`. Averages over many fits need less than the tails of one."""
+    found: Convergence = fit.convergence
+    few = found.divergences <= MAX_DIVERGENT * fit.draws.stats["diverging"].size
+    return found.max_rhat <= MAX_RHAT and found.min_ess >= MIN_ESS and few and found.exact
+
+
+def refit(design: Design, effort: Effort, seed: int) -> Fit:
+    """Fit, and while the chains have not `mixed`, again with twice the draws and warm-up."""
+    for retry in range(effort.retries + 1):
+        longer = Effort(effort.chains, effort.draws << retry, effort.warmup << retry, 0)
+        if mixed(fit := fit_design(design, longer, seed + retry)):
+            break
+    return fit
+
+
+def _in_turn[T](job: Callable[[], T]) -> T:
+    with _TRACING:
+        return job()
+
+
+def spread[T](work: Sequence[Callable[[], T]], jobs: int, progress: bool, title: str) -> list[T]:
+    """The results in order, from joblib's active back end."""
+    if not isinstance(jobs, Integral) or not jobs:
+        raise HawkdoveError(f"jobs is a number of workers, or -1 for all cores, not {jobs!r}.")
+    streams = joblib.parallel.get_active_backend()[0].supports_return_generator
+    parallel = joblib.Parallel(jobs, return_as="generator" if streams else "list", batch_size=1)
+    results = parallel(joblib.delayed(_in_turn)(job) for job in work)
+    return list(tqdm(results, title, len(work), leave=False, disable=not progress))
