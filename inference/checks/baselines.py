@@ -87,7 +87,7 @@ def _contexts(clues: Clues) -> Iterator[np.ndarray]:
 
 
 def transitions(train: Clues, test: Clues, ordered: bool) -> Iterator[np.ndarray]:
-    """Frequencies by own last vote, then peers' leading label, and so on. Each table is shrunk to the last."""
+    """Frequencies by own last vote, then peers' leading label and so on, each table shrunk to the last."""
     labels, size = train.allowed.shape[1], len(train.label)
     strengths = np.array([1.0, 4.0, 16.0, 64.0])[:, None, None]
     chances, cell = np.bincount(train.label, minlength=labels) + 1.0, np.zeros(size + len(test.label), int)
@@ -143,7 +143,7 @@ def friedkin_johnsen(train: Clues, test: Clues, ordered: bool) -> Iterator[np.nd
 
 
 def _candidates(clues: Clues, ordered: bool) -> np.ndarray:
-    """``[vote × label, feature]``: each label that a vote could be, described by how it stands to the history."""
+    """``[vote × label, feature]``: each label that a vote could be, and how it stands to the history."""
     votes, labels = clues.allowed.shape
     shares, sizes = clues.shares, clues.counts.sum(2)
     of_vote = [clues.member[:, None], clues.round[:, None], sizes, shares.max(2), clues.regressors]
