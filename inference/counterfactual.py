@@ -21,8 +21,8 @@ from inference.stage import Stage, find_meetings, undisturbed
 if TYPE_CHECKING:
     from inference.result import Fit
 
-WORK = 1e7
-"""Each meeting is repeated under each draw until a committee has cast about this many votes."""
+WORK = 25_000
+"""Under each draw, the meetings are repeated until a committee has cast about this many votes."""
 MOST_ADDED = 200
 MOST_ROUNDS = 1000
 
@@ -149,9 +149,9 @@ def _borrowed(fit: "Fit", donor: "Fit", terms: dict[str, np.ndarray], seed: int)
     return {name: values for name, values in terms.items() if not name.startswith(PEER_TERMS)} | lent
 
 
-def repeats_for(stage: Stage, draws: int) -> int:
+def repeats_for(stage: Stage) -> int:
     """How often to play each meeting under each draw."""
-    return int(2 ** np.clip(np.round(np.log2(WORK / draws / stage.turn.size)), 1, 8))
+    return int(2 ** np.clip(np.round(np.log2(WORK / stage.turn.size)), 1, 8))
 
 
 def what_if(
@@ -183,7 +183,7 @@ def what_if(
     terms = terms if peers_from is None else _borrowed(fit, peers_from, terms, seed)
     cast = casting.cast(design, terms, [agent for agent, _ in newcomers], arms, seed)
 
-    repeats, usual_peers = repeats_for(before, len(terms["lean"])), (peers_from or fit).design.usual_peers
+    repeats, usual_peers = repeats_for(before), (peers_from or fit).design.usual_peers
     before, evidence = before.widened(len(after.agent)), with_values(design, change.evidence, change.shift)
     if opening == "logged":
         moved = np.abs(design.features.of(evidence, len(design.regressors)) - design.regressors) > 1e-9

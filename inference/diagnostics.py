@@ -35,7 +35,7 @@ class Diagnostics:
     """What every table of a fit that is not ``ok`` says."""
 
     def __str__(self) -> str:
-        figures = f"R-hat {self.max_rhat:.3f}, ESS {self.min_ess:.0f}, {self.divergences} divergences"
+        figures = f"R-hat {self.max_rhat:.3f}, ESS {self.min_ess:.0f}, divergences {self.divergences}"
         return "\n".join([f"{'Converged' if self.ok else 'NOT CONVERGED'}: {figures}.", *self.advice])
 
 
@@ -98,12 +98,14 @@ def diagnose(design: Design, terms: dict[str, np.ndarray], convergence: Converge
     """Put a fit's figures into words."""
     faults = []
     if convergence.divergences:
-        faults.append(f"{convergence.divergences} draws diverged, so part of the posterior may be missing.")
+        faults.append(
+            f"{convergence.divergences} of the draws diverged, so part of the posterior may be missing."
+        )
     if convergence.max_rhat > MAX_RHAT:
         faults.append(f"The chains disagree (R-hat {convergence.max_rhat:.3f}, above {MAX_RHAT}).")
     if convergence.min_ess < MIN_ESS:
         faults.append(
-            f"{convergence.slowest} has only {convergence.min_ess:.0f} effective draws, under {MIN_ESS}."
+            f"The term {convergence.slowest} has only {convergence.min_ess:.0f} effective draws, under {MIN_ESS}."
         )
     if not convergence.exact:
         faults.append(f"The grid over the evidence was too coarse (error {convergence.grid_error:.2f}).")

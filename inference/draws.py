@@ -9,7 +9,7 @@ from inference.design import Design
 _FIVE = ("strong_dove", "dove", "neutral", "hawk", "strong_hawk")
 
 AXES = {
-    "emission": ("stance", "label", "agent"),
+    "emission": ("stance", "choice", "agent"),
     "cutpoints": ("cutpoint", "agent"),
     "lean": ("direction", "agent"),
     "spell_lean": ("direction", "spell"),
@@ -22,7 +22,8 @@ AXES = {
     **dict.fromkeys(("lean_spread", "openness_spread", "stubbornness_spread", "voice_spread"), ("level",)),
     **dict.fromkeys(("evidence_weight", "persona_weight", "adoption", "crowding", "anchoring"), ("arm",)),
 }
-"""Each term's axes after chain and draw. The emission's terms have ``agent`` only if fitted per persona."""
+"""Each term's axes after chain and draw. The emission's terms have ``agent`` only if fitted per persona.
+Labels lie along ``choice``, since ArviZ keeps the name ``label`` for itself."""
 
 
 def stance_names(design: Design) -> list[str]:

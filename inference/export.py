@@ -43,7 +43,7 @@ def _coordinates(design: Design) -> dict[str, Any]:
         "spell": agents[roster.spells["member"]] + ", " + roster.spells["period"].to_numpy(object),
         "arm": roster.arms,
         "stance": stance_names(design),
-        "label": list(log.labels),
+        "choice": list(log.labels),
         "direction": ["hawkish"] if log.ordered else list(log.labels),
         "cutpoint": [f"{below}|{above}" for below, above in zip(log.labels, log.labels[1:], strict=False)],
         "feature": design.features.names,

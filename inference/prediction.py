@@ -62,7 +62,7 @@ def predict(
     table = read_evidence(evidence, like=fit.log)
     terms = fit.draws.some(draws)
     stage = Stage.of(design, np.full(len(table), place), logged_protocol(design, stop))
-    members, repeats = cast(design, terms, [], np.zeros(0, int), seed), repeats_for(stage, len(terms["lean"]))
+    members, repeats = cast(design, terms, [], np.zeros(0, int), seed), repeats_for(stage)
     rehearsal = Rehearsal(
         design, stage, terms, members, table, design.usual_peers, repeats, seed, tuple(table.index)
     )

@@ -4,6 +4,7 @@ Votes of one kind have the same likelihood at a node whatever their case, so it 
 The trapezoid rule's error falls exponentially with the number of nodes, and shifting the grid measures it.
 """
 
+import math
 from typing import NamedTuple, Self
 
 import jax
@@ -14,14 +15,14 @@ from jax.experimental.sparse import BCSR
 from scipy.sparse import csr_array
 
 from beliefs.update import Belief
-from inference.design import padded
 
 REACH = 5.0
 """How many residual standard deviations the grid extends past the outermost case."""
 
 
 def _sparse(matrix: csr_array) -> BCSR:
-    spare = (0, padded(matrix.nnz) - matrix.nnz)
+    """Entries past the last row are never read, so generous padding is free, and lets logs share code."""
+    spare = (0, max(4 ** math.ceil(math.log(matrix.nnz, 4)), 2**14) - matrix.nnz)
     arrays = np.pad(matrix.data, spare), np.pad(matrix.indices, spare), matrix.indptr
     return BCSR(
         tuple(jnp.asarray(a, jnp.float32 if i == 0 else jnp.int32) for i, a in enumerate(arrays)),

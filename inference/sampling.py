@@ -6,7 +6,7 @@ from functools import partial
 from itertools import islice
 
 import numpy as np
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from inference import geometry
 from inference.convergence import MAX_GRID_ERROR, Convergence, assess

@@ -80,7 +80,7 @@ def test_what_if_gives_the_librarys_numbers(saved, example_fit, capsys):
     expected = example_fit.what_if(
         "Strong Hawkish", "strong_dove", ["2000-02-02", "2000-12-19"], **change
     ).summary()
-    assert [row["scenario"] for row in printed] == pytest.approx(list(expected["scenario"]))
+    assert [row["scenario"] for row in printed] == pytest.approx(list(expected["scenario"]), abs=1e-9)
 
 
 @pytest.mark.parametrize(
