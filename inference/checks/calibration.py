@@ -18,7 +18,7 @@ from inference import model
 from inference.checks import refits
 from inference.checks.playing import logged_committee
 from inference.counterfactual import logged_protocol
-from inference.design import Design, Options, Votes, padded
+from inference.design import Design, Options, Votes
 from inference.diagnostics import PEER_TERMS
 from inference.draws import Draws
 from inference.export import prior_draws
@@ -34,7 +34,7 @@ RERUN = "rerun with a hawk"
 RERUN_DRAWS, RERUN_REPEATS = 200, 4
 PRIOR_DRAWS = 1000
 SMALL = 2048
-"""Up to this many votes, compiling a sampler for each simulated log would take longer than sampling."""
+"""Up to this many kinds of vote, compiling a sampler for each simulated log would take longer than sampling."""
 
 type Terms = dict[str, np.ndarray]
 
@@ -45,12 +45,6 @@ class _Simulated(Design):
 
     unit: float
     """The m̄ that the votes were drawn with, which gives λ its meaning."""
-    most: int
-    """How many votes the log could have had."""
-
-    @property
-    def entries(self) -> int:
-        return min(padded(self.most), SMALL)
 
     def distinct(self, kinds: np.ndarray) -> Votes:
         votes = super().distinct(kinds)
@@ -75,8 +69,7 @@ def simulated(shape: Design, stop: Stop | None, seed: int) -> tuple[_Simulated, 
     seats = [pd.MultiIndex.from_frame(each.votes[["meeting", "agent"]]) for each in (shape.log, log)]
     spell = pd.Series(shape.roster.spell, seats[0])[~seats[0].duplicated()].loc[seats[1]].to_numpy()
     roster = replace(shape.roster, spell=spell)
-    most = int((play.stage.turn >= 0).sum())
-    return _Simulated(log, shape.options, shape.features, roster, shape.usual_peers, most), terms
+    return _Simulated(log, shape.options, shape.features, roster, shape.usual_peers), terms
 
 
 def _term_rows(fit: Fit, truth: Terms, level: float) -> list[pd.DataFrame]:
