@@ -215,13 +215,13 @@ def backtest(
         unchanged,
         rerun_protocol(unchanged.baseline.stage.protocol, pairing.rerun, rounds, stop),
         [scripted] if isinstance(scripted, str) else list(scripted),
-        [agents] if isinstance(agents, Agent) else list(agents),
+        [agents] if isinstance(agents, Agent | str) else list(agents),
     )
     opening = opening or ("logged" if plan.reused_openings() else "fresh")
     scenario = plan.scenario(opening, peers)
     notes = [f"Change: {plan.describe()}. Opening votes: {opening}. Meetings: {len(pairing.logged):,}."]
     if pairing.left_out:
-        notes.append(f"{pairing.left_out:,} meetings of the rerun are left out: the fit lacks their cases.")
+        notes.append(f"Left out, as the fit lacks their cases: {pairing.left_out:,} of the rerun's meetings.")
     if rerun.protocol.stop == "unknown":
         notes.append("The rerun's stop rule cannot be simulated, so rounds and unanimous are not comparable.")
     table = _table(plan, scenario, opening, level)

@@ -21,9 +21,10 @@ MISFIT = 0.001
 _SITUATIONS = {
     "own": "Switching is averaged over the situations that each met in the log.",
     "shared": "Switching is averaged over the situations that the same seat met in any arm.",
-    "standard": "Switching is for standard situations: at each logged revision, all peers, one or none vote "
+    "standard": "Switching is for standard situations: in each logged round 1, all peers, one or none vote "
     "for a neighbouring label. The log may seldom show these, and the intervals trust the model's shape.",
 }
+_SHARING = {"shared": "all members", "persona": "a persona's members in all arms", "arm": "an arm's members"}
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,7 @@ class Survey:
             found |= self._gaps(notes)
         if fit.log.ordered and responses and (slopes := reactions.responses()):
             found |= slopes
-            sharing = (
-                "all members" if design.options.slopes == "shared" else "a persona's members in all arms"
-            )
+            sharing = _SHARING[design.options.slopes]
             notes.append(
                 f"A response is in labels per sd of the indicator. The fit's slopes are shared by {sharing}."
             )

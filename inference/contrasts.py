@@ -61,6 +61,15 @@ def _pairs(units: Units, reference: str | None) -> tuple[np.ndarray, np.ndarray]
     return first, second
 
 
+def _own_slopes(fit: Fit, units: Units, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Which pairs the fit lets respond differently to the evidence. Elsewhere, equality is no finding."""
+    slopes, kept = fit.design.options.slopes, units.of >= 0
+    if slopes == "shared" or (slopes, units.by) == ("persona", "arm"):
+        return np.zeros(len(first), bool)
+    owner = fit.design.roster.members[slopes][kept].groupby(units.of[kept]).first().to_numpy()
+    return owner[first] != owner[second]
+
+
 def _differences(
     measure: Measure, first: np.ndarray, second: np.ndarray, bounds: list[float]
 ) -> pd.DataFrame:
@@ -104,14 +113,14 @@ def contrast(
     require_fit(fit, "contrast")
     bounds, units = tails(level), Units.group(fit.design, by, exclude)
     (first, second), names = _pairs(units, reference), _names(units)
-    own_slopes = fit.design.options.slopes == "persona" and units.by != "arm"
-    found, notes = Survey(fit, units, situations, hawks, doves, stop, seed, draws).measure(own_slopes)
-    index = pd.MultiIndex.from_arrays([names[first], names[second]], names=["first", "second"])
+    own_slopes = _own_slopes(fit, units, first, second)
+    found, notes = Survey(fit, units, situations, hawks, doves, stop, seed, draws).measure(own_slopes.any())
+    if fit.log.ordered and fit.design.features.indicators and not own_slopes.all():
+        kind = "arm" if units.by == "arm" else "persona"
+        notes.append(f"Responses are not compared where the fit shares the slopes. See fit(slopes={kind!r}).")
+    index = pd.MultiIndex([names, names], [first, second], names=["first", "second"])
     parts, tables = np.array_split(np.arange(len(first)), len(first) // _AT_ONCE + 1), {}
-    personas = fit.design.roster.members["persona"][units.of >= 0].groupby(units.of[units.of >= 0]).first()
     for name, measure in (_leans(fit, units) | found).items():
         table = pd.concat(_differences(measure, first[part], second[part], bounds) for part in parts)
-        tables[name] = table.set_axis(index)
-        if name.startswith(RESPONSE):  # the model gives one persona one slope, which is no finding
-            tables[name] = tables[name][personas.to_numpy()[first] != personas.to_numpy()[second]]
+        tables[name] = table.set_axis(index)[own_slopes | (not name.startswith(RESPONSE))]
     return noted(pd.concat(tables, names=["quantity"]), notes)

@@ -12,6 +12,7 @@ import pandas as pd
 from beliefs.committee import Agent
 from beliefs.errors import HawkdoveError, unknown, whole
 from beliefs.results import Table, noted, tails
+from inference.counterfactual import MOST_ADDED
 from inference.evidence import BEYOND_RANGE
 from inference.result import Fit
 from inference.scenario import Scenario
@@ -150,7 +151,7 @@ def flip(
     logged, unchanged = fit.log.outcomes()[list(fit.log.labels)].to_numpy()[place], search.what_if()
     if not logged.any():
         raise HawkdoveError(f"The meeting {search.meeting!r} has no readable vote, so no decision to flip.")
-    most = len(unchanged.baseline.stage.agent) + 1 if most is None else most
+    most = min(len(unchanged.baseline.stage.agent) + 1, MOST_ADDED) if most is None else most
     whole(1, most=most)
 
     anyway = _outcome(unchanged, logged, level)

@@ -39,7 +39,7 @@ def camps(
 
 @dataclass(frozen=True, eq=False)
 class _Sides:
-    """A cell is a unit at one meeting. Its gap is its own seats' mean vote less that of the seats it faces."""
+    """A cell is a unit at one meeting. Its gap is its own seats' mean vote less that of those it faces."""
 
     own: csr_array
     """``[seat, cell]``"""
@@ -95,7 +95,7 @@ def _halves(each: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def gaps(
     scenario: Scenario, units: Units, sides: tuple[np.ndarray, np.ndarray] | None, after: bool
 ) -> dict[str, Measure]:
-    """The gaps in simulated reruns of the whole log: between two ``sides``, or else each unit and the rest."""
+    """The gaps in simulated reruns of the whole log: between two ``sides``, or each unit and the rest."""
     fit, seats = scenario.fit, seats_on(scenario.baseline.stage)
     cells = _Sides.of(seats.assign(member=fit.design.pooling.member[seats["role"]]), units, sides)
     seat, column, simulated = seats["seat"].to_numpy(), seats["column"].to_numpy(), []

@@ -112,9 +112,10 @@ class Reactions:
         )
 
     def _as_standard(self, kind: str) -> np.ndarray:
-        """The same at every logged revision, had all peers, one or none voted for a neighbouring label."""
+        """The same at every revision of round 1, had all peers, one or none backed a neighbouring label."""
         design, past, labels = self.design, self.design.history, np.arange(len(self.design.log.labels))
-        rows = np.flatnonzero((past.own >= 0) & (design.peers_heard > (kind == "switch_dissenter")))
+        first = (design.log.votes["round"] == 1).to_numpy() & (past.own >= 0)
+        rows = np.flatnonzero(first & (design.peers_heard > (kind == "switch_dissenter")))
         total, count = self._zeros(), np.zeros(len(self.units))
         for data, at, size in self._pieces(rows):
             votes, apart = data.votes, np.abs(labels[:, None] - past.own[rows[at]])
@@ -145,7 +146,7 @@ class Reactions:
         return found
 
     def _least_squares(self, rows: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        """``[indicator, unit]``: the slopes of the votes on all features at once, where those determine them."""
+        """``[indicator, unit]``: the votes' slopes on all features at once, where those determine them."""
         design, slopes = self.design, np.full((len(steps), len(self.units)), np.nan)
         for unit, own in pd.Series(rows).groupby(self._unit[rows]):
             features = design.regressors[design.case[own]]
@@ -155,7 +156,7 @@ class Reactions:
         return slopes
 
     def responses(self) -> dict[str, Measure]:
-        """How many labels the opening vote moves as one indicator rises by its sd, around each logged value."""
+        """How many labels the opening vote moves as one indicator rises by its sd, centred on its value."""
         design, features, evidence = self.design, self.design.features, self.design.log.evidence
         if evidence is None or not features.indicators or "axes" in features.arrays:
             return {}

@@ -48,6 +48,8 @@ class Restaging:
     """What the user knows about newcomers."""
 
     def __post_init__(self) -> None:
+        if not all(isinstance(agent, Agent) for agent in self.agents):
+            raise HawkdoveError("agents= takes Agents, such as Agent(name_in_the_rerun, like=...).")
         known = self.pairing.rerun.votes["agent"].unique()
         for name in (*self.scripted, *(agent.name for agent in self.agents)):
             if name not in known:

@@ -18,6 +18,8 @@ from inference.tally import credible
 
 def copies(member: str | Agent, number: int) -> list[str | Agent]:
     """So many newcomers of one kind, each under its own name."""
+    if number > MOST_ADDED:
+        raise HawkdoveError(f"A scenario can add at most {MOST_ADDED} agents.")
     if not isinstance(member, Agent):
         return [member] * number
     return [replace(member, name=f"{member.name} {i + 1}") if i else member for i in range(number)]
@@ -72,8 +74,6 @@ def sweep(fit: Fit, add: str | Agent, most: int = 4, *, level: float = 0.9, **op
     """
     require_fit(fit, "sweep")
     whole(1, most=most)
-    if most > MOST_ADDED:
-        raise HawkdoveError(f"A sweep can add at most {MOST_ADDED} agents.")
     largest = fit.what_if(copies(add, most), **options)
     tables = {
         added: shaped_like(fit.what_if(copies(add, added), **options), largest).summary(level)

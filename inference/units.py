@@ -65,7 +65,7 @@ class Units:
 
     @classmethod
     def group(cls, design: Design, by: By | None, exclude: Names | None) -> Self:
-        """By arm if there are several, else by agent. Confederates are left out unless ``exclude`` is given."""
+        """By default by arm if there are several, else by agent, and without confederates."""
         members, several = design.roster.members, len(design.roster.arms) > 1
         by = by or ("arm" if several else "agent")
         if by not in get_args(By):
