@@ -193,7 +193,7 @@ class Restaging:
             base,
             stage=before,
             cast=cast(self.fit.design, base.terms, newcomers, arms, base.seed),
-            repeats=max(repeats_for(self._logged, len(base)), np.bincount(self.pairing.logged).max()),
+            repeats=max(repeats_for(self._logged), np.bincount(self.pairing.logged).max()),
         )
         changed = replace(baseline, stage=replace(after, peers=peers), evidence=self._evidence)
         return replace(self.unchanged, baseline=baseline, changed=changed, newcomers=newcomers)
