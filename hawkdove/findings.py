@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 MOST_NAMES = 8
 MOST_ARMS = 6
-_PARTS = {"persona": "lean", "evidence": "evidence", "own_vote": "own last vote", "peers": "peers' votes"}
+_PARTS = {"persona": "lean", "evidence": "evidence", "own_vote": "own votes", "peers": "peers' votes"}
 
 
 def count(number: int, noun: str) -> str:
@@ -90,9 +90,9 @@ def moves(fit: "Fit", table: pd.DataFrame, untested: np.ndarray) -> list[str]:
         return []
     if fit.design.options.model != "full":
         return [f"The {fit.design.options.model} model fixes the weight of peers, so that is not a finding."]
-    tested = table[fit.design.history.talking[table.index] & ~untested]
-    sizes = tested[list(_PARTS)].abs().mean().sort_values(ascending=False)
-    if not sizes.sum() > 0:
+    tested = table[(fit.design.peers_heard[table.index] > 0) & ~untested]
+    sizes = tested[list(_PARTS)].abs().mean().sort_values(ascending=False).loc[lambda size: size > 0]
+    if sizes.empty:
         return ["Nobody faced an opposing majority, so how far peers move a member rests on the prior."]
     shares = series(f"{_PARTS[part]} {size / sizes.sum():.0%}" for part, size in sizes.items())
     whose = "members who faced an opposing majority" if untested.any() else "members"

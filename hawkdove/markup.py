@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 _LIGATURES = re.compile(r"(?<=-)(?=-)|(?<=[`'!?])(?=[`'])|(?<=,)(?=,)")
-_LATEX = {"[": "{[}", "]": "{]}", "*": "{*}", "|": r"\textbar{}", "<": r"\textless{}", ">": r"\textgreater{}"}
+_LATEX = {"−": "$-$", "|": r"\textbar{}", "<": r"\textless{}", ">": r"\textgreater{}"}
 _MARKDOWN = re.compile(r"[\\`*<>|$&~]|\](?=[(\[:])|(?<![^\W_])_|_(?![^\W_])")
 _FORMULA = re.compile(r"(?![-+]?\d*\.?\d+\Z)\s*[-+=@]|[\t\r]")
 
@@ -25,7 +25,8 @@ def _encoder() -> Any:
 
 def latex(text: object) -> str:
     """Scripts that LaTeX has no commands for, such as Chinese, are kept for XeLaTeX or LuaLaTeX to set."""
-    return "{}".join(_encoder().unicode_to_latex(part) for part in _LIGATURES.split(one_line(text)))
+    escaped = "{}".join(_encoder().unicode_to_latex(part) for part in _LIGATURES.split(one_line(text)))
+    return "{}" * escaped.startswith(("[", "*")) + escaped  # or the line break before it would take an option
 
 
 def markdown(text: object) -> str:

@@ -9,6 +9,7 @@ from hawkdove.findings import count, series
 from hawkdove.tables import Text
 from inference import model
 from inference.convergence import MAX_RHAT, MIN_ESS
+from inference.diagnostics import PEER_TERMS
 from inference.priors import UNORDERED_UNIT
 from inference.result import Fit
 from inference.sweeps import require_fit
@@ -31,6 +32,7 @@ PRIORS = {
     "arm_lean": ("an arm's mean lean", _PLAIN),
     "openness": ("typical openness", _BENT),
     "stubbornness": ("mean stubbornness", _PLAIN),
+    "anchoring": ("anchoring", _PLAIN),
     "trait_spread": ("the SDs of members' weights", _BENT),
     "evidence_weight": ("the later weight of the opening score", _BENT),
     "persona_weight": ("the further weight of the lean", _BENT),
@@ -38,7 +40,7 @@ PRIORS = {
 }
 """For each field of `Priors`, what it is about and the scale on which it is normal."""
 _OF_ORDER = ("precision", "sharpness", "cutpoints")
-_OF_TALK = ("openness", "stubbornness", "trait_spread", "evidence_weight", "persona_weight", "adoption")
+_OF_TALK = (*PEER_TERMS, "trait_spread")
 _PAPER = (
     "“Modeling Hawkish-Dovish Latent Beliefs in Multi-Agent Debate-Based LLMs "
     "for Monetary Policy Decision Classification”"
@@ -76,14 +78,18 @@ def _opening(design: "Design") -> list[str]:
             f"a regression on {count(len(features.names), 'standardised feature')} ({'; '.join(inputs)})"
         )
     pooled = "within personas" if design.roster.members["persona"].nunique() > 1 else "across members"
-    own = [what for what, by in (("link", options.emission), ("slopes", options.slopes)) if by == "persona"]
+    shared = {"link": options.emission, "slopes": options.slopes}
     drifts = "as a random walk from year to year" if options.drift == "smooth" else f"by {options.drift}"
     return [
         f"We modelled each vote as a noisy expression of a latent belief: the member holds {link}, "
         "except for lapses in which it votes at random.",
         f"Its opening belief combines its lean, partially pooled {pooled} and centred on zero, "
         f"with the case's evidence, which is {evidence} plus a normal residual.",
-        f"Each persona has its own {series(own)}, as normal deviations from the common ones." * bool(own),
+        *(
+            f"Each {by} has its own, partially pooled, {what}."
+            for what, by in shared.items()
+            if by != "shared"
+        ),
         f"Leans vary over time, {drifts}." * bool(options.drift),
         "Seats that share a persona share their traits." * design.log.anonymous,
     ]
@@ -99,10 +105,12 @@ def _talking(design: "Design") -> list[str]:
     if options.model == "lemma2":
         return [f"{start}, each with a weight of one (the lemma2 model, after Lemma 2 of {_PAPER})."]
     return [
-        f"{start}, raised to partially pooled powers (its openness and stubbornness), with the opening "
-        "score and the lean reweighted; and at a fitted rate the member instead adopts a peer's view "
-        "(the full model).",
-        "Openness is scaled by the number of peers heard, to a power (crowding) that is uniform from −1 to 0.",
+        f"{start}, raised to partially pooled powers (its openness and stubbornness), and at a fitted "
+        "rate the member instead adopts a peer's view (the full model).",
+        "After the opening round the opening score and the lean are reweighted, and a member that has "
+        "changed its vote leaves part of its stubbornness (anchoring) with its opening vote.",
+        "Openness is scaled by the number of peers heard, relative to the log's mean, to a power (crowding) "
+        "with a uniform prior from −1 to 0.",
         "Each speaker has a fitted weight with its peers." * options.speaker_weights,
     ]
 

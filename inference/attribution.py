@@ -38,14 +38,12 @@ def _shapley_weights() -> np.ndarray:
 def _switched(votes: model.Situation, evidence: Array, switches: Array, ordered: bool) -> Array:
     """The belief behind each vote as one number, with only some parts at work."""
     persona, case, own, peers = switches
+    heard = votes.heard._replace(
+        own=own * votes.heard.own, switch=own * votes.heard.switch, peers=peers * votes.heard.peers
+    )
+    mind = votes.mind._replace(lean=persona * votes.mind.lean)
     stances = (
-        votes._replace(
-            mind=votes.mind._replace(lean=persona * votes.mind.lean),
-            offset=case * votes.offset,
-            heard=votes.heard._replace(own=own * votes.heard.own, peers=peers * votes.heard.peers),
-        )
-        .belief(case * evidence)
-        .stances()
+        votes._replace(mind=mind, offset=case * votes.offset, heard=heard).belief(case * evidence).stances()
     )
     return update.stance_positions(len(stances)) @ stances if ordered else (stances * votes.label).sum(0)
 

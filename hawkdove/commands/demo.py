@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 HAWK = "Strong Hawkish"
 MOST = 4
+DRAWS = 200
+"""Half of a scenario's usual draws, so that five of them take less time than the fit."""
 SHOWN = ["Raise", "changed", "unanimous"]
 
 
@@ -56,7 +58,7 @@ def main(args: argparse.Namespace) -> None:
     for path in picture, page:
         check_output(path)
     fit = hawkdove.fit(hawkdove.example_log(), progress=not args.quiet)
-    agents, hawks = fit.agents(), hawkdove.sweep(fit, HAWK, MOST)
+    agents, hawks = fit.agents(), hawkdove.sweep(fit, HAWK, MOST, draws=DRAWS)
     hawks.attrs["notes"] = readers_notes(hawks)
     if args.json:
         tables = {"agents": agents, "one_hawk": hawks.loc[1], "several_hawks": hawks}

@@ -38,7 +38,7 @@ _STYLE: dict[Any, Any] = {
 }
 _FOR_PRINT: dict[Any, Any] = {"savefig.dpi": 300, "pdf.fonttype": 42, "ps.fonttype": 42}
 _NOTE_POINTS = 6.5
-_WARNING = "THE FIT HAS NOT CONVERGED"
+_WARNING = "HAS NOT CONVERGED"
 _STEP = re.compile(r"([+\d, ]+): (\d+%) of this scenario lies outside")
 _offscreen = ContextVar("offscreen", default=False)
 
@@ -150,7 +150,8 @@ def panel(ax: Axes | None, height: float, notes: Sequence[str], width: float = C
     """The user's axes in the user's style, or those of a new figure; either way with the notes below."""
     if ax is None:
         with sheet(width, height, notes) as figure:
-            yield figure.add_subplot()
+            yield (own := figure.add_subplot())
+            own.xaxis.label.set_wrap(True)
         return
     yield ax
     footer, look = _footer(notes, 0.75 * ax.bbox.width / figure_of(ax).dpi)
@@ -165,13 +166,15 @@ def figure_of(ax: Axes) -> Figure:
 
 
 def legend(ax: Axes, handles: Sequence[Any], names: Iterable[object], columns: int | None = None) -> None:
-    """A key above the axes, flush with their right edge."""
+    """A key above the axes, flush with their right edge, in as many of the columns as fit."""
+    labels = [text(name) for name in names]
+    room = int(18 * figure_of(ax).get_figwidth() / (max(map(len, labels)) + 4))
     ax.legend(
         handles,
-        [text(name, 40) for name in names],
+        labels,
         loc="lower right",
         bbox_to_anchor=(1, 1),
-        ncols=columns or min(len(handles), 4),
+        ncols=max(min(columns or 4, room), 1),
         frameon=False,
         borderaxespad=0.1,
         borderpad=0.2,
