@@ -49,7 +49,8 @@ def history(log: Log, voices: np.ndarray | None = None) -> History:
 
     meeting_start, turn_start = _starts(meeting), _starts(meeting, rounds, turn)
     voices = np.zeros_like(label) if voices is None else voices
-    peers = np.zeros((voices.max() + 1, len(log.labels), len(votes)), np.int16)
+    whole = np.int16 if np.bincount(meeting).max() < 2**15 else np.int32
+    peers = np.zeros((voices.max() + 1, len(log.labels), len(votes)), whole)
     for voice, code in np.ndindex(peers.shape[:2]):
         arrives, leaves = ((voices == voice) & (said == code) for said in (public, replaced))
         running = np.r_[0, np.cumsum(arrives.astype(np.int32) - leaves)]

@@ -181,13 +181,8 @@ def _evidence(spec: Spec, data: Data) -> Terms:
     if spec.options.slopes != "shared":
         pooling, by_arm = data.pooling, spec.options.slopes == "arm"
         basis = pooling.arm_basis[pooling.arm] if by_arm else pooling.persona_basis[pooling.persona]
-        offsets = (
-            (1.0 if by_arm else 0.3)
-            * unit
-            * sd
-            * _standard("slope_offsets", (*shape, basis.shape[1]))
-            @ basis.T
-        )
+        spread = unit * sd * (1.0 if by_arm else 0.3)
+        offsets = spread * _standard("slope_offsets", (*shape, basis.shape[1])) @ basis.T
         terms["slope_offsets"] = jnp.tensordot(spec.axes, offsets, 1)
     return terms
 
@@ -308,9 +303,9 @@ def joint(spec: Spec, data: Data) -> None:
 def case_grid(spec: Spec, data: Data, terms: Terms) -> quadrature.Grid:
     """Each case's prior and likelihood over a grid of scalar evidence."""
     assert data.tally is not None and data.spacing is not None
-    expected = expected_evidence(terms, data.regressors if data.regressors.shape[1] else data.regressors[:1])[
-        0
-    ]
+    # Without features all cases share one prior, which then broadcasts.
+    regressors = data.regressors if data.regressors.shape[1] else data.regressors[:1]
+    expected = expected_evidence(terms, regressors)[0]
     nodes, log_prior = quadrature.nodes(expected, terms["case_spread"], spec.nodes, data.spacing)
     votes, weights = situation(terms, data), jnp.append(1.0, terms["evidence_weight"])
     arm = jnp.asarray(data.pooling.arm)[data.pooling.member][data.votes.spell]

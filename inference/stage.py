@@ -17,6 +17,7 @@ from beliefs.simulate import FREE, MISSING, SILENT
 from inference.design import Design
 
 MOST_CELLS = 2e8
+MOST_SEATS = 1000
 
 
 def find_meetings(meetings: pd.Index, names: list[object]) -> np.ndarray:
@@ -71,6 +72,10 @@ class Stage:
         agent, rounds = agent[rows], votes["round"].to_numpy()[rows]
         seat = pd.Series(agent).groupby(column).rank("dense").to_numpy(int) - 1
         shape = (max(rounds.max() + 1, protocol.rounds), seat.max() + 1, len(distinct))
+        if shape[1] > MOST_SEATS:
+            raise HawkdoveError(
+                f"A scenario can seat at most {MOST_SEATS:,} agents, and a meeting has {shape[1]:,}."
+            )
         if shape[0] * shape[1] * len(meetings) > MOST_CELLS:
             raise HawkdoveError("This scenario is too large. Name fewer meetings=, or allow fewer rounds=.")
         agents, roles, opening = (

@@ -11,7 +11,7 @@ from jax import Array
 from scipy.sparse import csr_array
 
 from beliefs import update
-from beliefs.errors import HawkdoveError
+from beliefs.errors import HawkdoveError, listing
 from beliefs.results import Table, estimate, noted
 from inference import model
 from inference.design import Design, padded
@@ -53,6 +53,23 @@ def _leans(fit: "Fit", level: float) -> dict[str, np.ndarray]:
     return estimate("lean", leans[:, 0], level) | {"p_hawkish": _p_positive(per_member)}
 
 
+def _two_way_dissenters(design: Design) -> str | None:
+    """A note on those whose record in one-round votes no single lean can describe."""
+    if design.talks or design.options.drift or not design.log.ordered:
+        return None
+    votes = design.log.votes.iloc[design.readable]
+    codes = votes["label"].cat.codes
+    side = np.sign(codes - codes.groupby(votes["meeting"]).transform("median"))
+    counts = pd.DataFrame({"below": side < 0, "above": side > 0}).groupby(votes["agent"]).sum()
+    both = counts.index[(counts.min(axis=1) >= 2) & (2 * counts.min(axis=1) >= counts.max(axis=1))]
+    if both.empty or design.log.anonymous:
+        return None
+    return (
+        f"Dissented about as often one way as the other: {listing(both)}. A single lean may take one side's "
+        "dissents for noise, and be too sure of the other. If views changed over time, fit with drift=."
+    )
+
+
 def agents(fit: "Fit", level: float) -> Table:
     """See `Fit.agents`."""
     design, members, notes = fit.design, fit.design.roster.members, [fit.diagnostics.warning]
@@ -89,7 +106,7 @@ def agents(fit: "Fit", level: float) -> Table:
     table = table.set_axis(design.roster.index)
     if fit.log.ordered:
         table = table.iloc[np.lexsort((table["lean"], design.pooling.arm))]
-    return noted(table, notes)
+    return noted(table, [*notes, _two_way_dissenters(design)])
 
 
 def drift(fit: "Fit", level: float) -> Table:
