@@ -336,8 +336,8 @@ def test_twenty_kills_amid_faults_lose_no_vote_and_duplicate_none(words, go, ser
 @pytest.mark.slow
 def test_a_grid_survives_a_kill_and_is_fitted_and_contrasted(server, tmp_path):
     def script(request):
-        hawkish = request.body["model"] == "hawkish" and random.Random(request.number).random() < 0.7
-        return fill(request, seed=-request.number, **{"label": "Raise"} if hawkish else {})
+        hawkish = request.body["model"] == "hawkish" and random.Random(request.number).random() < 0.85
+        return fill(request, seed=f"vote {request.number}", **{"label": "Raise"} if hawkish else {})
 
     server.script, server.latency = script, 0.01
     cases(6).to_csv(tmp_path / "cases.csv", index=False)
@@ -358,5 +358,6 @@ def test_a_grid_survives_a_kill_and_is_fitted_and_contrasted(server, tmp_path):
     assert main(["run", *line]) == 0
     log = hawkdove.read_log(tmp_path / "run.jsonl")
     assert log.votes.groupby("arm")["meeting"].nunique().tolist() == [12] * 4
-    table = hawkdove.contrast(hawkdove.fit(log, seed=0))
-    assert "hawkish/placebo" in table.to_string()
+    leans = hawkdove.contrast(hawkdove.fit(log, seed=0), reference="plain/full").loc["lean", "p_positive"]
+    assert leans["hawkish/full", "plain/full"] > 0.95
+    assert leans["hawkish/placebo", "plain/full"] > 0.95
