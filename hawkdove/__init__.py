@@ -36,6 +36,9 @@ _HOMES = {
     "report": "hawkdove.reporting",
     "run": "debate.runner",
     "run_async": "debate.runner",
+    "dry_run": "debate.runner",
+    "prompts": "debate.runner",
+    "draft_profile": "debate.minifed.drafting",
     "score": "debate.scoring",
 }
 _MODULES = {"fomc": "debate.fomc", "plot": "hawkdove.plot"}

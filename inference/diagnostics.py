@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from beliefs.errors import listing
 from inference.convergence import MAX_RHAT, MIN_ESS, Convergence
 from inference.design import Design
 
@@ -82,9 +83,8 @@ def _on_prior(design: Design, terms: dict[str, np.ndarray]) -> dict[tuple[str, .
             )
         untested = members["agent"][experience(design)["majority"] == 0].unique()
         if len(untested):
-            names = ", ".join(untested[:8]) + (f" and {len(untested) - 8} more" if len(untested) > 8 else "")
             found[tuple(f"openness[{name}]" for name in untested)] = (
-                f"Never faced an opposing majority: {names}. How they would take one rests on the prior "
+                f"Never faced an opposing majority: {listing(untested)}. How they would take one rests on the prior "
                 "and on the other agents."
             )
     if not design.log.anonymous and not members.duplicated(["arm", "persona"]).any():

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from beliefs.errors import listing
 from beliefs.simulate import FREE
 from inference import doubt
 from inference.doubt import OPPOSITIONS, PATTERNS, Doubt
@@ -70,7 +71,8 @@ def _caveats(scenario: "Scenario", sizes: float, majorities: bool) -> list[str]:
     }
     if majorities and (untested := sorted(name for name in seated if f"openness[{name}]" in open_terms)):
         notes.append(
-            f"Never faced an opposing majority in the log, so their response rests on the prior: {', '.join(untested[:8])}."
+            "Never faced an opposing majority in the log, so their response rests on the prior: "
+            f"{listing(untested)}."
         )
     members = fit.design.roster.members
     lone = members["persona"][~members.duplicated(["arm", "persona"], keep=False)]
