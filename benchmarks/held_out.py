@@ -1,6 +1,6 @@
 """Score the models and their rivals on held-out cases of public debates, and print the results as Markdown.
 
-Run as ``python benchmarks/held_out.py [LOG ...] [--data FOLDER] [--folds K] [--jobs N]``.
+Run as ``python benchmarks/held_out.py [LOG ...] [--data FOLDER] [--only MODEL ...] [--folds K] [--quick] [--jobs N]``.
 """
 
 import argparse
@@ -11,6 +11,8 @@ from pathlib import Path
 from reruns import MODELS, adversary_votes, quiz_log, show
 
 import hawkdove as hd
+
+WEIGHTED = "speaker weights"
 
 
 def _mmlu(model: str, committee: str, data: Path) -> hd.Log:
@@ -41,13 +43,17 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=Path(__file__).resolve().parents[2] / "shared" / "data")
     parser.add_argument("--folds", type=int, default=3)
     parser.add_argument("--jobs", type=int, default=-1)
-    parser.add_argument("--retries", type=int, default=1)
+    parser.add_argument("--only", nargs="+", metavar="MODEL", help=f"models, rivals or {WEIGHTED!r}")
+    parser.add_argument("--quick", action="store_true", help="short chains, and no retry")
     args = parser.parse_args()
+    models = args.only and [name for name in args.only if name != WEIGHTED]
+    options = {"folds": args.folds, "jobs": args.jobs, "progress": False}
+    options |= {"draws": 200, "warmup": 100, "retries": 0} if args.quick else {}
     for name in args.logs or LOGS:
         log = LOGS[name](args.data)
-        variants = {} if log.anonymous else {"speaker weights": {"speaker_weights": True}}
+        weighted = not log.anonymous and WEIGHTED in (args.only or [WEIGHTED])
         table = hd.compare(
-            log, variants=variants, folds=args.folds, retries=args.retries, jobs=args.jobs, progress=False
+            log, models, variants={WEIGHTED: {"speaker_weights": True}} if weighted else {}, **options
         )
         scores = table.select_dtypes("number").columns
         table[scores] *= 100
