@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 MOST_NAMES = 8
 MOST_ARMS = 6
+FEW_VOTES = 100
+"""With fewer votes that follow peers' than this, their weight is mostly the prior's."""
 _PARTS = {"persona": "lean", "evidence": "evidence", "own_vote": "own votes", "peers": "peers' votes"}
 
 
@@ -94,6 +96,8 @@ def moves(fit: "Fit", table: pd.DataFrame, untested: np.ndarray) -> list[str]:
     sizes = tested[list(_PARTS)].abs().mean().sort_values(ascending=False).loc[lambda size: size > 0]
     if sizes.empty:
         return ["Nobody faced an opposing majority, so how far peers move a member rests on the prior."]
+    if len(tested) < FEW_VOTES:
+        return [f"Only {count(len(tested), 'vote')} can test how far peers move a member: too few to say."]
     shares = series(f"{_PARTS[part]} {size / sizes.sum():.0%}" for part, size in sizes.items())
     whose = "members who faced an opposing majority" if untested.any() else "members"
     return [f"Once the talking starts, the pull on the beliefs of {whose} divides on average into {shares}."]

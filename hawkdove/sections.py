@@ -3,7 +3,7 @@
 import base64
 import io
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from hawkdove import findings, plot
 from hawkdove.plot.beliefs import liveliest, mean_moves, untested_members
 from hawkdove.plot.canvas import readers_notes
+from hawkdove.plot.members import about_leans
 from hawkdove.tables import Grid, frame_of, grid
 from inference.attribution import attribution
 
@@ -79,7 +80,9 @@ def members(fit: "Fit", level: float) -> Section:
         pictures.append(picture(plot.drift(fit, level=level, notes=False), caption))
         tables["Leans by period"] = _grid(fit.drift(level))
     title = "Who is a hawk" if fit.log.ordered else "Who leans which way"
-    return Section(title, findings.leans(fit, agents, level), [], pictures, tables)
+    return Section(
+        title, findings.leans(fit, agents, level), readers_notes(about_leans(agents)), pictures, tables
+    )
 
 
 def beliefs(fit: "Fit", outcomes: pd.DataFrame, switches: pd.Series) -> Section:
@@ -110,7 +113,7 @@ def model(fit: "Fit", check: pd.DataFrame | str) -> Section:
 
 
 def _of_scores(title: str, scores: Mapping[str, pd.DataFrame]) -> Section:
-    tables = {name.capitalize(): _grid(frame) for name, frame in scores.items()}
+    tables = {name.capitalize(): _grid(frame, 4 if "mse" in frame else 2) for name, frame in scores.items()}
     if "confusion" not in scores:
         return Section(title, tables=tables)
     caption = f"The decisions of the arm {scores['confusion'].index[0][0]}, against the real ones."
@@ -125,7 +128,8 @@ def of_result(title: str, result: Any, level: float) -> Section:
     if isinstance(result, Mapping):
         return _of_scores(title, result)
     frame = result.summary(level) if hasattr(type(result), "summary") else frame_of(result)
-    columns, said, drawn = set(frame.columns), [], None
+    columns, said = set(frame.columns), []
+    drawn: tuple[Callable[..., Figure], str] | None = None
     if {"baseline", "scenario", "change", "low", "high"} <= columns:
         if frame.index.nlevels == 1:
             said, drawn = findings.effect(title, frame), (plot.scenario, "The scenario against its baseline.")

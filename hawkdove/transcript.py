@@ -103,7 +103,7 @@ def transcripts(fit: "Fit", outcomes: pd.DataFrame, switches: pd.Series, most: i
             debates[-1].lines.append(
                 Line(number, agent, persona, label, code, switched, _shortened(words), weights)
             )
-    about = f"All {count(len(outcomes), 'meeting')} of the log."
+    about = "Every meeting of the log is shown."
     if len(debates) < len(outcomes):
         about = (
             f"{len(debates):,} of {count(len(outcomes), 'meeting')} are shown: "

@@ -22,10 +22,12 @@ _PREDICTION = ("observed", "predicted", "low", "high")
 _BAND = "#b5d0ea"
 
 
-def _short(value: float) -> str:
-    return (
-        "" if np.isnan(value) else f"{value:z,.{0 if abs(value) >= 100 else 1 if abs(value) >= 10 else 2}f}"
-    )
+def _numbers(observed: float, low: float, high: float) -> str:
+    """The observed value and the interval, with more decimals the smaller they are."""
+    largest = np.abs(np.nan_to_num([observed, low, high])).max()
+    digits = 3 - int(np.searchsorted([0.1, 10, 100], largest, "right"))
+    value = "" if np.isnan(observed) else f"{observed:z,.{digits}f}"
+    return value + ("" if np.isnan(low) else f"  [{low:z,.{digits}f}, {high:z,.{digits}f}]")
 
 
 def _against_prediction(table: pd.DataFrame, ax: Axes | None, notes: bool) -> Figure:
@@ -50,10 +52,7 @@ def _against_prediction(table: pd.DataFrame, ax: Axes | None, notes: bool) -> Fi
             keys["Outside"] = ax.plot(
                 x["observed"][missed], y[missed], "X", color=HAWK, mew=0, ms=5.5, gid="missed"
             )[0]
-        cells = [
-            _short(row.observed) + ("" if np.isnan(row.low) else f"  [{_short(row.low)}, {_short(row.high)}]")
-            for row in values.itertuples()
-        ]
+        cells = [_numbers(row.observed, row.low, row.high) for row in values.itertuples()]
         marks.right_column(ax, cells, "Observed [interval]")
         ax.set(xlim=(-0.08, 1.08), xticks=[])
         ax.spines["bottom"].set_visible(False)
@@ -102,7 +101,7 @@ def confusion(
 
 
 def chains(fit: "Fit", terms: Sequence[str] | str | None = None, *, notes: bool = True) -> Figure:
-    """ArviZ's rank plot of each chain, for the model's shared ``terms``. Chains that agree stay near zero."""
+    """ArviZ's rank plot of each chain, for the model's shared ``terms``. Chains that agree stay in the band."""
     import arviz_plots
     import xarray as xr
 
@@ -117,7 +116,8 @@ def chains(fit: "Fit", terms: Sequence[str] | str | None = None, *, notes: bool 
     rows = -(-len(names) // columns)
     said = [
         fit.diagnostics.warning,
-        "One line per chain: its ranks' distribution less the uniform one." * notes,
+        "One line per chain: its ranks' distribution less the uniform one. Chains that agree stay in the band."
+        * notes,
     ]
     with sheet(COLUMN * min(columns, 2), 0.3 + 1.3 * rows, [note for note in said if note]) as figure:
         axes = {name: figure.add_subplot(rows, columns, i + 1) for i, name in enumerate(names)}
@@ -133,7 +133,7 @@ def chains(fit: "Fit", terms: Sequence[str] | str | None = None, *, notes: bool 
         )
         with warnings.catch_warnings(action="ignore", category=FutureWarning):  # xarray's, to ArviZ
             tree = xr.DataTree.from_dict({"posterior": data})
-            arviz_plots.plot_rank(tree, plot_collection=collection, visuals={"p_value_text": False})
+            arviz_plots.plot_rank(tree, plot_collection=collection, method="envelope")
         for name, ax in axes.items():
             ax.set_title(text(name.replace("_", " ")))
     return figure

@@ -78,7 +78,7 @@ def stacked(
 
 def swatches(ax: Axes, colours: Sequence[str], names: Sequence[str], columns: int | None = None) -> None:
     """A key to these colours. A long scale names only its ends and some steps between."""
-    shown = np.arange(len(names)) if len(names) <= 12 else np.linspace(0, len(names) - 1, 8).astype(int)
+    shown = np.linspace(0, len(names) - 1, min(len(names), 12)).round().astype(int).tolist()
     legend(ax, [Patch(color=colours[i]) for i in shown], [names[i] for i in shown], columns)
 
 

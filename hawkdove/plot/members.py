@@ -35,7 +35,7 @@ def stance_words(names: Iterable[str], ordered: bool) -> list[str]:
     return [name.replace("_", " ").capitalize() if ordered else name for name in names]
 
 
-def _about_leans(table: pd.DataFrame) -> pd.DataFrame:
+def about_leans(table: pd.DataFrame) -> pd.DataFrame:
     """Without the notes on openness and stubbornness, which these plots do not show."""
     table = table.copy(deep=False)
     kept = [n for n in table.attrs.get("notes", ()) if "CONVERGED" in n or "openness" not in n]
@@ -56,7 +56,7 @@ def leans(
     Takes a fit, or some rows of `Fit.agents`, whose intervals are then drawn as they are.
     """
     given = isinstance(fit, pd.DataFrame)
-    table = _about_leans(require(fit if given else as_fit(fit).agents(level), "fit.agents()", "votes"))
+    table = about_leans(require(fit if given else as_fit(fit).agents(level), "fit.agents()", "votes"))
     names = [name for name in table if name.startswith("lean") and f"{name}_low" in table]
     require(table, "fit.agents()", *names or ["lean_low"])
     silent = table[names[0]].isna()
