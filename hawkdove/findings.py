@@ -118,8 +118,9 @@ def effect(title: str, summary: pd.DataFrame) -> list[str]:
         size, low, high = map(_percent, summary.loc["changed", ["change", "low", "high"]])
         said.append(f"{size} of decisions would change (interval {low} to {high}).")
     labels = summary.drop(["changed", "unanimous", "tied", "rounds"], errors="ignore")
-    if len(gains := labels[labels["low"] > 0]):
-        said.append(moved(gains["change"].idxmax(), f"The decision {gains['change'].idxmax()}"))
+    clear = labels["change"][(labels["low"] > 0) | (labels["high"] < 0)]
+    for label in clear.index[clear.abs().rank(ascending=False, method="first") <= 3]:
+        said.append(moved(label, f"The decision {label}"))
     if "unanimous" in summary.index:
         said.append(moved("unanimous", "Unanimity"))
     return [" ".join([f"{title}:", *said])] * bool(said)

@@ -11,16 +11,15 @@ import hawkdove
 from beliefs.errors import HawkdoveError, whole
 from beliefs.log import Log
 from beliefs.results import tails
-from beliefs.rules import Stop
+from beliefs.rules import Protocol, Stop
 from hawkdove.commands.fitting import is_fit
 from hawkdove.logs import is_journal
 
 if TYPE_CHECKING:
-    from hawkdove.sections import Section
     from inference.result import Fit
 
-CHECKS = 300
-"""How many logs the predictive check simulates."""
+SIMULATED_VOTES = 4_000_000
+"""The scenario and the check use 400 draws, or as few as 100 to keep draws times votes near this."""
 _NO_STOP = (
     "The log does not show its stop rule, so no debates were simulated. "
     "State one with --stop, or stop= in Python, for a scenario and a predictive check."
@@ -74,8 +73,12 @@ def _fitted(source: Any, seed: int, options: dict[str, Any]) -> "Fit":
     return hawkdove.load(source) if saved else source
 
 
-def _one_more_hawk(fit: "Fit", stop: Stop | None, seed: int) -> dict[str, Any]:
-    """In the first arm, another member like the one that is most surely a hawk, if any clearly is."""
+def _draws(fit: "Fit") -> int:
+    return min(max(SIMULATED_VOTES // len(fit.log.votes), 100), 400)
+
+
+def _one_more_hawk(fit: "Fit", level: float, seed: int, stop: Stop | None) -> dict[str, Any]:
+    """The effect of a copy of the first arm's most hawkish member."""
     agents, arms = fit.agents(), fit.design.roster.arms
     agents = agents.xs(arms[0]) if len(arms) > 1 else agents
     if not fit.log.ordered or not (agents["p_hawkish"] > 0.5).any():
@@ -83,28 +86,24 @@ def _one_more_hawk(fit: "Fit", stop: Stop | None, seed: int) -> dict[str, Any]:
     hawk = agents.loc[agents["p_hawkish"] > 0.5, "lean"].idxmax()
     title = f"Adding a copy of {hawk}" + (f" to the arm {arms[0]}" if len(arms) > 1 else "")
     newcomer = hawkdove.Agent(f"copy of {hawk}", like=hawk)
-    return {title: fit.what_if(newcomer, seed=seed, arm=arms[0] or None, stop=stop)}
+    scenario = fit.what_if(newcomer, seed=seed, arm=arms[0] or None, stop=stop, draws=_draws(fit))
+    return {title: scenario.summary(level)}
 
 
-def _sections(
-    fit: "Fit", results: Mapping[str, Any], level: float, seed: int, stop: Stop | None, *counts: Any
-) -> list["Section"]:
-    from hawkdove import sections
-
-    playable = stop is not None or fit.log.protocol.stop != "unknown"
+def _simulated(
+    fit: "Fit", results: Mapping[str, Any], level: float, seed: int, stop: Stop | None
+) -> tuple[dict[str, Any], Any]:
+    """A scenario unless the results hold one, and the predictive check or else why there is none."""
+    if stop is None and fit.log.protocol.stop == "unknown":
+        return {}, _NO_STOP
     asked = any(
         isinstance(r, hawkdove.Scenario) or "scenario" in getattr(r, "columns", ()) for r in results.values()
     )
-    if playable and not asked:
-        results = _one_more_hawk(fit, stop, seed) | dict(results)
-    return [
-        sections.members(fit, level),
-        sections.beliefs(fit, *counts),
-        *(sections.of_result(title, result, level) for title, result in results.items()),
-        sections.model(
-            fit, hawkdove.check(fit, level, seed, stop=stop, draws=CHECKS) if playable else _NO_STOP
-        ),
-    ]
+    try:
+        check = hawkdove.check(fit, level, seed, stop=stop, draws=_draws(fit))
+        return {} if asked else _one_more_hawk(fit, level, seed, stop), check
+    except HawkdoveError as error:
+        return {}, f"No debates were simulated. {error}"
 
 
 def _render(**facts: Any) -> str:
@@ -148,13 +147,15 @@ def report(
         stop: The stop rule to simulate, where the log's cannot be reproduced.
         options: Passed to `fit`.
     """
-    from hawkdove import prose, transcript
+    from hawkdove import prose, sections, transcript
     from hawkdove.plot.beliefs import switches
     from hawkdove.plot.canvas import offscreen
 
     path = Path(out).expanduser()
     check_request(path, debates)
     tails(level)
+    whole(0, seed=seed)
+    Protocol(1, stop or "never")
     if not isinstance(results, Mapping | None):
         raise HawkdoveError(
             "Give results as a mapping from heading to result, such as {'Two hawks': scenario}."
@@ -162,16 +163,23 @@ def report(
     source = Path(source).expanduser() if isinstance(source, str | PathLike) else source
     with remarks() as read:
         scores, fit = journal_scores(source, data, level, seed), _fitted(source, seed, options)
+    results, beliefs = {**scores, **(results or {})}, fit.beliefs()
     counts = fit.log.outcomes(), switches(fit.log.votes)
+    scenario, check = _simulated(fit, results, level, seed, stop)
     with offscreen():
-        sections = _sections(fit, {**scores, **(results or {})}, level, seed, stop, *counts)
+        parts = [
+            sections.members(fit, level),
+            sections.beliefs(fit, beliefs, *counts),
+            *(sections.of_result(name, result, level) for name, result in (scenario | results).items()),
+            sections.model(fit, check),
+        ]
     page = _render(
         fit=fit,
         title=title or "A committee's beliefs",
         notes=list(dict.fromkeys([*([notes] if isinstance(notes, str) else notes), *read])),
         level=level,
-        sections=sections,
-        transcripts=transcript.transcripts(fit, *counts, debates),
+        sections=parts,
+        transcripts=transcript.transcripts(fit, beliefs, *counts, debates),
         data=prose.data(fit),
         methods=prose.methods(fit),
     )

@@ -12,7 +12,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from hawkdove import findings, plot
-from hawkdove.plot.beliefs import liveliest, mean_moves, untested_members
+from hawkdove.plot.beliefs import debate_of, liveliest, mean_moves, untested_members
 from hawkdove.plot.canvas import readers_notes
 from hawkdove.plot.members import about_leans
 from hawkdove.tables import Grid, frame_of, grid
@@ -85,7 +85,7 @@ def members(fit: "Fit", level: float) -> Section:
     )
 
 
-def beliefs(fit: "Fit", outcomes: pd.DataFrame, switches: pd.Series) -> Section:
+def beliefs(fit: "Fit", behind: pd.DataFrame, outcomes: pd.DataFrame, switches: pd.Series) -> Section:
     """What moves beliefs, and the liveliest debate."""
     meetings = fit.log.meetings[:: -(-len(fit.log.votes) // ATTRIBUTED_VOTES)]
     table, untested = attribution(fit, meetings), untested_members(fit)
@@ -97,7 +97,8 @@ def beliefs(fit: "Fit", outcomes: pd.DataFrame, switches: pd.Series) -> Section:
     pictures = [
         picture(mean_moves(fit, table, notes=False), caption),
         picture(
-            plot.debate(fit, lively, notes=False), f"Meeting {lively}: each belief as a bar, then the vote."
+            debate_of(fit, behind[behind["meeting"] == lively], notes=False),
+            f"Meeting {lively}: each belief as a bar, then the vote.",
         ),
     ]
     return Section("What moves beliefs", said, [], pictures)

@@ -73,8 +73,10 @@ def _shortened(words: str) -> str:
     return f"{words[:MOST_LETTERS]}… [{count(rest, 'more character')}]" if rest > 0 else words
 
 
-def transcripts(fit: "Fit", outcomes: pd.DataFrame, switches: pd.Series, most: int) -> Transcripts:
-    """Up to ``most`` debates, in the log's order."""
+def transcripts(
+    fit: "Fit", table: pd.DataFrame, outcomes: pd.DataFrame, switches: pd.Series, most: int
+) -> Transcripts:
+    """Up to ``most`` debates, in the log's order, with the beliefs in ``table``."""
     log, names = fit.log, stance_names(fit.design)
     rows, cut = choose(log.votes, most)
     debates: list[Debate] = []
@@ -85,7 +87,7 @@ def transcripts(fit: "Fit", outcomes: pd.DataFrame, switches: pd.Series, most: i
             .astype(object)
             .fillna("")
         )
-        beliefs = fit.beliefs().iloc[rows][[f"before_{name}" for name in names]].to_numpy()
+        beliefs = table.iloc[rows][[f"before_{name}" for name in names]].to_numpy()
         for at, number, meeting, (agent, persona, label, words, truth), belief in zip(
             rows,
             votes["round"],

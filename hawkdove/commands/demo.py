@@ -17,6 +17,7 @@ HAWK = "Strong Hawkish"
 MOST = 4
 DRAWS = 200
 """Half of a scenario's usual draws, so that five of them take less time than the fit."""
+ORIGIN = "The votes and justifications are model-labelled, by a model that very probably remembered these meetings."
 SHOWN = ["Raise", "changed", "unanimous"]
 
 
@@ -74,8 +75,8 @@ def main(args: argparse.Namespace) -> None:
         print(f"{fit!r}\n")
         output.show(tables, False)
     _picture(fit, hawks, picture)
-    results = {f"Adding one {HAWK} member": hawks.loc[1], f"Adding up to {MOST}": hawks}
-    hawkdove.report(fit, page, results=results, title="Seven agents debate 60 FOMC meetings")
+    results = {f"Adding one {HAWK} member": hawks.loc[1], "Adding several": hawks}
+    hawkdove.report(fit, page, results=results, notes=[ORIGIN], title="Seven agents debate 60 FOMC meetings")
     if args.json:
         output.show(tables, True, diagnostics=health(fit), picture=str(picture), report=str(page))
     else:

@@ -66,10 +66,14 @@ def debate(fit: "Fit", meeting: object = None, ax: Axes | None = None, *, notes:
 
     The default is the meeting with most changes of vote.
     """
+    return debate_of(fit, as_fit(fit).beliefs().iloc[_one_meeting(fit, meeting)], ax, notes)
+
+
+def debate_of(fit: "Fit", rows: pd.DataFrame, ax: Axes | None = None, notes: bool = True) -> Figure:
+    """`debate`, from one meeting's rows of `Fit.beliefs`."""
     from inference.draws import stance_names
 
-    log, names = as_fit(fit).log, stance_names(fit.design)
-    rows = fit.beliefs().iloc[_one_meeting(fit, meeting)]
+    log, names = fit.log, stance_names(fit.design)
     rounds, agents = rows["round"].max() + 1, _ranked(fit, rows["agent"])
     cut = f"Only the first {MOST_ROUNDS} of {rounds} rounds are shown." if rounds > MOST_ROUNDS else None
     about = f"Meeting {rows['meeting'].iloc[0]}. Bars: the belief before each vote. Marks: the vote."

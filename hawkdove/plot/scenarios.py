@@ -68,7 +68,7 @@ def sweep(
 ) -> Figure:
     """The change in some ``quantities`` as members are added, from `sweep`.
 
-    By default: the decision that gains most, changed decisions and unanimous meetings.
+    By default: the three labels that move most, changed decisions and unanimous meetings.
     """
     table = require(result, "hd.sweep(fit, ...)", *_EFFECT)
     if list(table.index.names) != ["added", "quantity"]:
@@ -78,8 +78,8 @@ def sweep(
     known = list(table.index.unique("quantity"))
     labels = [name for name in known if name not in _WORDS]
     if quantities is None:
-        gains = table["change"].groupby("quantity").last()[labels]
-        quantities = [*gains.nlargest(1).index, *(name for name in ("changed", "unanimous") if name in known)]
+        moves = table["change"].groupby("quantity").last()[labels].abs().nlargest(3)
+        quantities = [name for name in known if name in (*moves.index, "changed", "unanimous")]
     names = [quantities] if isinstance(quantities, str) else list(quantities)
     if strangers := [name for name in names if name not in known]:
         raise unknown("quantity", strangers[0], known)
@@ -87,6 +87,7 @@ def sweep(
         raise HawkdoveError("Rounds are not a share of meetings. Plot them alone: quantities='rounds'.")
     fills = {k: FAINT if v == NEUTRAL else v for k, v in zip(labels, colours(len(labels)), strict=True)}
     fills |= {"changed": INK, "unanimous": UNORDERED[0], "tied": UNORDERED[3], "rounds": INK}
+    markers = {"changed": "o", "unanimous": "s"} | dict(zip(labels[:1] + labels[-1:], "v^", strict=False))
     scale = 1 if names == ["rounds"] else 100
     with panel(ax, 2.4, notes_of(table, notes)) as ax:
         ax.axhline(0, color=FAINT, linewidth=0.6)
@@ -95,11 +96,13 @@ def sweep(
             rows = table.xs(name, level="quantity")[list(_EFFECT)] * scale
             x = rows.index.to_numpy() + 0.09 * (i - np.mean(range(len(names))))
             ax.vlines(x, rows["low"], rows["high"], color=fills[name], linewidth=0.8)
-            lines += ax.plot(x, rows["change"], color=fills[name], marker="^osDv"[i % 5], ms=4, gid=name)
+            lines += ax.plot(
+                x, rows["change"], color=fills[name], marker=markers.get(name, "D"), ms=4, gid=name
+            )
         ax.set(
             xlabel="Members added",
             ylabel="Change in rounds" if scale == 1 else "Change in share of meetings (points)",
         )
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-        legend(ax, lines, [_WORDS.get(name, name) for name in names])
+        legend(ax, lines, [_WORDS.get(name, name) for name in names], 3)
     return figure_of(ax)
