@@ -181,6 +181,7 @@ def calibrate(
     log, given = refits.log_and_options(source, "calibrate")
     whole(0, seed=seed)
     whole(2, runs=runs)
+    tails(level)
     effort, shape = (
         refits.effort_of(chains, draws, warmup, retries),
         refits.design_of(log, refits.options_of(log, given | options)),
