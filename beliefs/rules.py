@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args
 from beliefs.errors import HawkdoveError, unknown
 
 type Array = Any
+"""A NumPy or a JAX array."""
 Decision = Literal["plurality", "median", "chair"]
 Stop = Literal["unanimity", "never", "unknown"]
 

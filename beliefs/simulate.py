@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array
 from jax.extend.random import threefry2x32_p
 
 from beliefs import rules, update
+from beliefs.rules import Array
 from beliefs.update import Heard, Mind, Scale
 
 MISSING = -1

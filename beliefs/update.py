@@ -47,7 +47,7 @@ class Heard(NamedTuple):
 
     peers: Array
     """``[label, ...]``: the peers' latest votes, counted with their speakers' weights."""
-    count: Array
+    count: Array  # type: ignore[assignment]
     """m, the number of those votes."""
     own: Array
     """``[label, ...]``: one at its own last vote, or all zero."""

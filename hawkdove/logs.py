@@ -2,6 +2,7 @@
 
 import functools
 import re
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ _EXAMPLES = ("seven", "seven_plus_hawk")
 
 def is_journal(source: object) -> bool:
     """Whether a source is the path of a run's journal."""
-    if not isinstance(source, str | Path) or not Path(source).expanduser().is_file():
+    if not isinstance(source, str | PathLike) or not Path(source).expanduser().is_file():
         return False
     with Path(source).expanduser().open("rb") as file:
         return (
@@ -29,7 +30,8 @@ def read_log(source: Any, *args: Any, **options: Any) -> Log:
         hawkdove._require("debate")
         from debate.journal import journal_log
 
-        source = journal_log(Path(source).expanduser())
+        # Arms may differ in their round limit, so the protocol is that of the arms that are kept.
+        source = journal_log(Path(source).expanduser(), (options.get("where") or {}).get("arm"))
     return read.read_log(source, *args, **options)
 
 

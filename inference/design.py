@@ -11,6 +11,7 @@ from beliefs.encode import History, history, one_hot
 from beliefs.errors import HawkdoveError, unknown
 from beliefs.features import Features
 from beliefs.log import Log
+from beliefs.rules import Array
 from inference.priors import Priors
 from inference.roster import Pooling, Roster
 
@@ -48,19 +49,19 @@ class Options:
 class Votes(NamedTuple):
     """Votes on the last axis, each standing for ``weight`` rows of the log."""
 
-    spell: np.ndarray
-    case: np.ndarray
-    label: np.ndarray
+    spell: Array
+    case: Array
+    label: Array
     """``[label, vote]``, one-hot, as is ``own``."""
-    own: np.ndarray
-    peers: np.ndarray
+    own: Array
+    peers: Array
     """``[voice, label, vote]``"""
-    talking: np.ndarray
-    switch: np.ndarray
+    talking: Array
+    switch: Array
     """``[label, vote]``: see `Heard.switch`."""
-    allowed: np.ndarray | None
+    allowed: Array | None
     """``[label, vote]``"""
-    weight: np.ndarray
+    weight: Array
 
 
 def padded(size: int) -> int:

@@ -62,7 +62,8 @@ def experience(design: Design) -> pd.DataFrame:
 
 def _on_prior(design: Design, terms: dict[str, np.ndarray]) -> dict[tuple[str, ...], str]:
     """Groups of terms that the votes leave open, each with the reason."""
-    members, found = design.roster.members, {}
+    members = design.roster.members
+    found: dict[tuple[str, ...], str] = {}
     if design.options.model == "full" and not design.talks:
         found[PEER_TERMS] = (
             "Nobody in this log had heard another vote, so it says nothing about peer influence."

@@ -52,7 +52,7 @@ def _new_leans(rehearsal: Rehearsal) -> np.ndarray:
     return beyond.mean((0, 1)) / np.maximum(np.abs(leans).mean((0, 1)), 1e-9).clip(beyond.mean((0, 1)))
 
 
-def _caveats(scenario: "Scenario", sizes: float, majorities: bool) -> list[str]:
+def _caveats(scenario: "Scenario", sizes: float, majorities: np.bool) -> list[str]:
     fit, stage = scenario.fit, scenario.changed.stage
     open_terms, notes = fit.diagnostics.on_prior, []
     talks = stage.peers and (len(stage.turn) > 1 or stage.turn.max() > 0)

@@ -77,7 +77,7 @@ def _positive(spec: Spec, name: str, shape: tuple[int, ...] = (), prior: str | N
     return median * bend(sd * _standard(name, shape))
 
 
-def bend(normal: Array) -> Array:
+def bend(normal: Array | np.ndarray) -> Array:
     """A positive link that follows exp around 0 and turns linear above, where exp would raise steep walls."""
     return jax.nn.softplus(2 * LOG_2 * normal) / LOG_2
 

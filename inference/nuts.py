@@ -120,7 +120,7 @@ class Sampler:
         value, gradient = target.energy(chain.point)
         start = (
             _flat(self.metric.rounded(chain.point)),
-            np.float64(value),
+            np.asarray(value),
             _flat(self.metric.pulled(gradient)),
         )
         state = jax.device_put(State(*start))

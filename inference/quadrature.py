@@ -23,11 +23,13 @@ REACH = 5.0
 def _sparse(matrix: csr_array) -> BCSR:
     """Entries past the last row are never read, so generous padding is free, and lets logs share code."""
     spare = (0, max(4 ** math.ceil(math.log(matrix.nnz, 4)), 2**14) - matrix.nnz)
-    arrays = np.pad(matrix.data, spare), np.pad(matrix.indices, spare), matrix.indptr
-    return BCSR(
-        tuple(jnp.asarray(a, jnp.float32 if i == 0 else jnp.int32) for i, a in enumerate(arrays)),
-        shape=matrix.shape,
+    counts, places = np.pad(matrix.data, spare), np.pad(matrix.indices, spare)
+    arrays = (
+        jnp.asarray(counts, jnp.float32),
+        jnp.asarray(places, jnp.int32),
+        jnp.asarray(matrix.indptr, jnp.int32),
     )
+    return BCSR(arrays, shape=matrix.shape)
 
 
 class Tally(NamedTuple):

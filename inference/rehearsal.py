@@ -11,8 +11,8 @@ import jax.numpy as jnp
 import joblib
 import numpy as np
 import pandas as pd
-from jax import Array
 
+from beliefs.rules import Array
 from beliefs.simulate import Debates, Plan, Rules, simulate
 from beliefs.update import Heard, Mind, Scale
 from inference import doubt
@@ -26,27 +26,27 @@ class Set(NamedTuple):
     """A stage as the simulator takes it. Arrays end in the meeting."""
 
     plan: Plan
-    role: np.ndarray
-    easy: np.ndarray
-    regressors: np.ndarray
+    role: Array
+    easy: Array
+    regressors: Array
     """``[feature, meeting]``"""
-    usual_peers: np.float32
-    repeats: np.ndarray
+    usual_peers: Array
+    repeats: Array
     """``[repeat]``: the numbers of the repeats to play."""
 
 
 class Draw(NamedTuple):
     """One posterior draw, and its random numbers."""
 
-    precision: np.ndarray
-    emission: np.ndarray
+    precision: Array
+    emission: Array
     cast: Cast
-    evidence: np.ndarray
+    evidence: Array
     """``[direction, meeting]``"""
-    unknown: np.ndarray | None
+    unknown: Array | None
     """The sd of the evidence around that, for cases that were never debated."""
-    key: np.ndarray
-    noise: np.ndarray
+    key: Array
+    noise: Array
 
 
 @partial(jax.jit, static_argnums=0)
