@@ -143,7 +143,7 @@ def behaviour(
     for name, measure in found.items():
         low, high = np.quantile(denoised(measure.draws, measure.noise), bounds, axis=0)
         columns = {"estimate": measure.draws.mean(0), "low": low, "high": high, "raw": measure.raw}
-        counts = {"count": measure.count.round().astype(int), "never_observed": measure.count == 0}
+        counts = {"count": measure.seen.round().astype(int), "never_observed": measure.seen == 0}
         tables[name] = pd.DataFrame(columns | counts, units.index)
     if situations == "own":
         notes.append(_misfits(found, units))

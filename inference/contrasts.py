@@ -83,7 +83,7 @@ def _differences(
             "high": high,
             "p_positive": ((np.sign(apart) + 1) / 2).mean(0),
             "raw": measure.raw[first] - measure.raw[second],
-            "never_observed": (measure.count[first] == 0) | (measure.count[second] == 0),
+            "never_observed": (measure.seen[first] == 0) | (measure.seen[second] == 0),
         }
     )
 
@@ -114,7 +114,7 @@ def contrast(
     bounds, units = tails(level), Units.group(fit.design, by, exclude)
     (first, second), names = _pairs(units, reference), _names(units)
     own_slopes = _own_slopes(fit, units, first, second)
-    found, notes = Survey(fit, units, situations, hawks, doves, stop, seed, draws).measure(own_slopes.any())
+    found, notes = Survey(fit, units, situations, hawks, doves, stop, seed, draws).measure(any(own_slopes))
     if fit.log.ordered and fit.design.features.indicators and not own_slopes.all():
         kind = "arm" if units.by == "arm" else "persona"
         notes.append(f"Responses are not compared where the fit shares the slopes. See fit(slopes={kind!r}).")

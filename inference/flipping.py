@@ -70,7 +70,7 @@ class _Search:
         seated = stage.agent >= 0
         opening, names = stage.opening[seated], np.array(stage.names, object)[stage.agent[seated]]
         leans = np.mean(scenario.baseline.cast.mind.lean, 0)[:, stage.role[seated]]
-        orders = {}
+        orders: dict[tuple[str, ...], None] = {}
         for rival in np.setdiff1d(np.arange(len(log.labels)), decision):
             if log.ordered:
                 side = np.sign(rival - decision)
@@ -160,8 +160,8 @@ def flip(
         f"The logged decision is {decided}. With no change, {anyway['probability']:.0%} of reruns differ."
     ]
     if anyway["probability"] >= probability:
-        row = {"change": "nothing", "of": "", "size": 0.0, **anyway}
-        return noted(pd.DataFrame([row], columns=COLUMNS), [*anyway["notes"], *notes])
+        nothing = {"change": "nothing", "of": "", "size": 0.0, **anyway}
+        return noted(pd.DataFrame([nothing], columns=COLUMNS), [*anyway["notes"], *notes])
     paths = [
         *search.additions(unchanged.baseline.stage, most),
         *search.removals(unchanged, int(logged.argmax())),

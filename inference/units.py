@@ -23,7 +23,7 @@ class Measure(NamedTuple):
 
     draws: np.ndarray
     """``[draw, unit]``"""
-    count: np.ndarray
+    seen: np.ndarray
     """How many logged votes, or meetings, show it."""
     raw: np.ndarray
     """What those give without a model."""
