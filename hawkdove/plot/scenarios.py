@@ -89,7 +89,7 @@ def sweep(
     fills |= {"changed": INK, "unanimous": UNORDERED[0], "tied": UNORDERED[3], "rounds": INK}
     markers = {"changed": "o", "unanimous": "s"} | dict(zip(labels[:1] + labels[-1:], "v^", strict=False))
     scale = 1 if names == ["rounds"] else 100
-    with panel(ax, 2.4, notes_of(table, notes)) as ax:
+    with panel(ax, 2.7, notes_of(table, notes)) as ax:
         ax.axhline(0, color=FAINT, linewidth=0.6)
         lines = []
         for i, name in enumerate(names):
@@ -104,5 +104,6 @@ def sweep(
             ylabel="Change in rounds" if scale == 1 else "Change in share of meetings (points)",
         )
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         legend(ax, lines, [_WORDS.get(name, name) for name in names], 3)
     return figure_of(ax)
