@@ -15,7 +15,14 @@ def test_new_cases_are_scaled_as_the_fitted_ones_were():
 
 
 def test_texts_on_one_theme_lie_together():
-    texts = ["prices rose", "prices rose fast", "wages and prices rose", "jobs fell", "jobs fell again", "output and jobs fell"]
+    texts = [
+        "prices rose",
+        "prices rose fast",
+        "wages and prices rose",
+        "jobs fell",
+        "jobs fell again",
+        "output and jobs fell",
+    ]
     features = Features.learn(pd.DataFrame({"text": texts}))
     fitted = features.of(pd.DataFrame({"text": texts}), 6)[:, 0]
     new = features.of(pd.DataFrame({"text": ["rents and prices rose", "factory jobs fell"]}), 2)[:, 0]
