@@ -27,11 +27,17 @@ def _partisan(data: Path) -> hd.Log:
     return hd.read_log(data / "debates" / "partisan_debates" / "partisan.csv", range(1, 8), turns=True)
 
 
+def _dylan_quarter(data: Path) -> hd.Log:
+    log = LOGS["dylan_mmlu"](data)
+    return hd.read_log(log.votes[log.votes["case"].isin(log.cases[::4])], log.labels, ordered=False)
+
+
 LOGS: dict[str, Callable[[Path], hd.Log]] = {
     "fomc_personas": lambda _: hd.example_log(),
     "human_crowds": partial(_quiz, "human_crowds/crowds.csv", anonymous=True),
     "partisan_debates": _partisan,
     "dylan_mmlu": partial(_quiz, "dylan_mmlu/agents7.csv"),
+    "dylan_quarter": _dylan_quarter,
     **{f"mmlu_{model}": partial(_mmlu, model, "3plain") for model in MODELS},
     "mmlu_gpt35_adversary": partial(_mmlu, "gpt35", "2plain+1adv"),
 }
