@@ -64,9 +64,7 @@ def summary(path: Path) -> pd.DataFrame:
     return pd.concat(rows, ignore_index=True)
 
 
-def race(
-    name: str, folder: Path, pythons: dict[str, str], peer_caches: list[str], limit: float
-) -> pd.DataFrame:
+def race(name: str, folder: Path, pythons: dict[str, str], caches: list[str], limit: float) -> pd.DataFrame:
     """Fit one log with every tool."""
     example = hd.example_log()
     votes, evidence = (
@@ -83,7 +81,7 @@ def race(
         for tool, python in pythons.items()
     }
     for tool, command in commands.items():
-        for cache in ["cold", "warm"] if tool == "hawkdove" else peer_caches:
+        for cache in caches:
             row = timed(command, folder / tool, limit)
             if row is None:
                 # The most that it could have shown: every draw independent, and done the moment it was stopped.
@@ -119,6 +117,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", choices=[*SIZES, "scenario"])
     parser.add_argument("--pymc", metavar="PYTHON", help="an interpreter that has PyMC and nutpie")
     parser.add_argument("--limit", type=float, default=3600, help="stop a fit after so many seconds")
+    parser.add_argument("--warm", action="store_true", help="fit again with the compile caches filled")
     args = parser.parse_args()
     pythons = {"plain_numpyro": sys.executable} | ({"nutpie_pymc": args.pymc} if args.pymc else {})
     for name in args.parts or [*SIZES, "scenario"]:
@@ -126,9 +125,7 @@ def main() -> None:
             print(f"\n{scenario_cost().to_markdown(floatfmt='.2f')}")
             continue
         with tempfile.TemporaryDirectory() as folder:
-            table = race(
-                name, Path(folder), pythons, ["cold"] if name == "100000" else ["cold", "warm"], args.limit
-            )
+            table = race(name, Path(folder), pythons, ["cold", "warm"] if args.warm else ["cold"], args.limit)
         print(f"\n{name}\n\n{table.to_markdown(index=False, floatfmt='.4g')}", flush=True)
 
 

@@ -14,6 +14,7 @@ from inference.gaps import camps, gaps
 from inference.reactions import SWITCHES, Reactions, Situations
 from inference.result import Fit
 from inference.sweeps import require_fit
+from inference.tally import shrunk
 from inference.units import By, Measure, Names, Units
 
 MISFIT = 0.001
@@ -90,10 +91,7 @@ class Survey:
 
 def denoised(draws: np.ndarray, noise: np.ndarray | None) -> np.ndarray:
     """Simulated draws, pulled together until the part of their spread that is ``noise`` is gone."""
-    if noise is None:
-        return draws
-    centre, spread = draws.mean(0), draws.var(0)
-    return centre + (draws - centre) * np.sqrt((1 - (noise**2).mean(0) / spread.clip(1e-300)).clip(0))
+    return draws if noise is None else shrunk(draws, (noise**2).mean(0))
 
 
 def _misfits(found: dict[str, Measure], units: Units) -> str | None:

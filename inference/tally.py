@@ -23,15 +23,16 @@ def quantities(debates: Debates, changed: np.ndarray) -> np.ndarray:
     return np.vstack([debates.decision.mean(-1, dtype=float), *(each.mean(-1, dtype=float) for each in rest)])
 
 
-def credible(means: np.ndarray, noise: np.ndarray, level: float) -> np.ndarray:
-    """The interval of an expectation, from one simulated estimate per posterior draw on the first axis.
-
-    ``noise`` is the estimates' mean variance. They are pulled together until that much of their spread is gone,
-    so that the interval does not depend on the number of repeats.
-    """
+def shrunk(means: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """Simulated estimates, one per posterior draw, pulled together until a variance of ``noise`` is gone."""
     centre, spread = means.mean(0, dtype=float), means.var(0, dtype=float)
-    signal = np.sqrt(np.maximum(1 - noise / np.maximum(spread, 1e-300), 0))
-    low, high = centre + signal * (np.quantile(means, tails(level), axis=0) - centre)
+    return centre + (means - centre) * np.sqrt(np.maximum(1 - noise / np.maximum(spread, 1e-300), 0))
+
+
+def credible(means: np.ndarray, noise: np.ndarray, level: float) -> np.ndarray:
+    """The interval of an expectation, without the spread that a finite number of repeats adds."""
+    centre = means.mean(0, dtype=float)
+    low, high = np.quantile(shrunk(means, noise), tails(level), axis=0)
     return np.array([np.minimum(low, centre), np.maximum(high, centre)])
 
 

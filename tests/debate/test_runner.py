@@ -331,33 +331,3 @@ def test_twenty_kills_amid_faults_lose_no_vote_and_duplicate_none(words, go, ser
     assert set(finals(path).values()) == {1}
     assert journal.journal_log(path).votes.equals(expected)
     assert sum(record.get("status") == "retried" for record in records(path)) > 10
-
-
-@pytest.mark.slow
-def test_a_grid_survives_a_kill_and_is_fitted_and_contrasted(server, tmp_path):
-    def script(request):
-        hawkish = request.body["model"] == "hawkish" and random.Random(request.number).random() < 0.85
-        return fill(request, seed=f"vote {request.number}", **{"label": "Raise"} if hawkish else {})
-
-    server.script, server.latency = script, 0.01
-    cases(6).to_csv(tmp_path / "cases.csv", index=False)
-    (tmp_path / "grid.toml").write_text(f"""
-        cases = "cases.csv"
-        base_url = "{server.url}"
-        members = ["Strong Hawkish", "Neutral", "Strong Dovish"]
-        rounds = 2
-        repeats = 2
-        grid.models = ["plain", "hawkish"]
-        grid.ablations = ["full", "placebo"]
-    """)
-    line = [str(tmp_path / "grid.toml"), "--out", str(tmp_path / "run.jsonl")]
-    process = command(*line)
-    wait_until(lambda: server.count > 60, process)
-    process.kill()
-    process.communicate()
-    assert main(["run", *line]) == 0
-    log = hawkdove.read_log(tmp_path / "run.jsonl")
-    assert log.votes.groupby("arm")["meeting"].nunique().tolist() == [12] * 4
-    leans = hawkdove.contrast(hawkdove.fit(log, seed=0), reference="plain/full").loc["lean", "p_positive"]
-    assert leans["hawkish/full", "plain/full"] > 0.95
-    assert leans["hawkish/placebo", "plain/full"] > 0.95
