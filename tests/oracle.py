@@ -6,6 +6,7 @@
 import itertools
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -88,6 +89,7 @@ class Committee:
     def endings(self, u, rounds, turns=False, opening=None):
         """Every way that a debate can end, as {(votes, rounds played): probability}."""
         agents, live, ended = list(self.lean), {((), ()): 1.0}, defaultdict(float)
+        chances = cache(lambda agent, last, *when: self.chances(agent, u, dict(last), *when))
         for round_ in range(rounds):
             following = defaultdict(float)
             for (first, state), weight in live.items():
@@ -98,12 +100,12 @@ class Committee:
                         p *= (
                             float(opening[agent] == z)
                             if known
-                            else self.chances(agent, u, last, round_, z0)[z]
+                            else chances(agent, tuple(last.items()), round_, z0)[z]
                         )
                         last = last | {agent: z} if turns else last
                     if len(set(votes)) == 1 or round_ == rounds - 1:
                         ended[votes, round_ + 1] += p
-                    else:
+                    elif p:
                         following[first or votes, votes] += p
             live = following
         return ended

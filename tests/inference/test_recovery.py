@@ -21,8 +21,8 @@ QUICK = {"draws": 300, "warmup": 100, "chains": 2, "retries": 0, "progress": Fal
 @pytest.fixture(scope="module")
 def simulated():
     rng = np.random.default_rng(1)
-    x = rng.normal(size=400)
-    u = 0.5 * x + rng.normal(0, 0.5, 400)
+    x = rng.normal(size=1600)
+    u = 0.5 * x + rng.normal(0, 0.5, 1600)
     frame = SUGGESTIBLE.frame(u, 3, seed=2)
     log = hd.read_log(frame, evidence=pd.DataFrame({"meeting": frame["meeting"].unique(), "x": x}))
     return hd.fit(log, **QUICK), u
@@ -50,7 +50,7 @@ def test_a_hawk_who_flips_a_suggestible_committee_is_seen_to(simulated):
     raises = []
     for committee in (SUGGESTIBLE, replace(SUGGESTIBLE, lean=LEANS | {"hawk3": 0.4, "hawk4": 0.4})):
         rng = np.random.default_rng(3)
-        endings = [list(committee.debate(each, 3, rng))[-1] for each in np.repeat(u, 12)]
+        endings = [list(committee.debate(each, 3, rng))[-1] for each in np.repeat(u, 3)]
         raises.append(np.mean([oracle.decision(list(votes.values())) == 2 for votes in endings]))
     effect = fit.what_if(add=["hawk", "hawk"], opening="fresh").summary().loc["Raise"]
     assert raises[1] - raises[0] > 0.03
