@@ -1,132 +1,136 @@
 """Effective draws per whole-process second: hawkdove against the same model in other tools.
 
-Each fit is a process of its own, and they run one after another. PyMC needs its own environment:
-``python -m venv /tmp/pymc && /tmp/pymc/bin/pip install pymc nutpie``, then ``--pymc /tmp/pymc/bin/python``.
+Each fit is a process of its own, and they run one after another. docs/benchmarks.md says how to install the peers.
 """
 
 import argparse
+import json
 import os
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from pathlib import Path
 
+import logs
 import numpy as np
 import pandas as pd
-import synthetic
 from arviz_stats.base import array_stats
 from peers import prepared
 
 import hawkdove as hd
 
 PEERS = Path(__file__).parent / "peers"
-SIZES = {"bundled": (4, 1000, 1000), "4000": (4, 500, 500), "100000": (2, 100, 100)}
+TOOLS = {"hawkdove": "ours", "Stan": "cmdstan", "nutpie": "nutpie_pymc", "NumPyro": "plain_numpyro"}
+SIZES = dict.fromkeys(("bundled", "boe", "mmlu", "4000"), (2, 500, 1000)) | {"100000": (2, 100, 100)}
 """The peers' chains, warm-up and draws. hawkdove always runs with its defaults."""
+FEW = (2, 1, 2)
+COMPILING: dict[object, float] = {}
 
 
-def timed(command: list[object], cache: Path, limit: float) -> dict[str, float] | None:
+def timed(command: list[object], cache: Path, limit: float = 3600) -> dict[str, float] | None:
     """Run a process with its compile caches in this folder. None if it was stopped at the limit."""
     caches = {
         "JAX_COMPILATION_CACHE_DIR": str(cache / "jax"),
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
         "NUMBA_CACHE_DIR": str(cache / "numba"),
         "PYTENSOR_FLAGS": f"base_compiledir={cache / 'pytensor'}",
+        "STAN_CACHE_DIR": str(cache / "stan"),
     }
-    start = time.perf_counter()
-    process = subprocess.Popen([str(word) for word in command], env=os.environ | caches)
-    timer = threading.Timer(limit, process.kill)
-    timer.start()
+    start, words = time.perf_counter(), ["timeout", str(limit), *map(str, command)]
+    process = subprocess.Popen(words, env=os.environ | caches, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
-    timer.cancel()
-    if time.perf_counter() - start >= limit:
-        return None
-    if status:
-        raise SystemExit(f"{command[1]} failed")
-    return {
-        "seconds": time.perf_counter() - start,
-        "CPU s": usage.ru_utime + usage.ru_stime,
-        "GB": usage.ru_maxrss / 1e6,
-    }
+    seconds = time.perf_counter() - start
+    if status and seconds < limit:
+        raise SystemExit(f"{' '.join(words)} failed")
+    return None if status else {"seconds": seconds, "GB": usage.ru_maxrss / 1e6}
 
 
 def summary(path: Path) -> pd.DataFrame:
-    """Per scalar term: its mean, that mean's Monte Carlo error, bulk ESS and R-hat, by ArviZ."""
+    """Per scalar term: its mean and sd, their Monte Carlo errors, bulk ESS and R-hat, by ArviZ."""
+    frames, axes = {}, {"chain_axis": 0, "draw_axis": 1}
     with np.load(path) as saved:
-        terms = [saved[name].reshape(*saved[name].shape[:2], -1).astype(float) for name in prepared.TERMS]
-    # hawkdove thins very many cases' evidence, whose ESS would only count the draws kept.
-    rows, axes = [], {"chain_axis": 0, "draw_axis": 1}
-    for name, draws in zip(prepared.TERMS, terms, strict=True):
-        if name != "evidence" or draws.shape[2] <= 1000:
+        terms = {name: saved[name] for name in prepared.TERMS if name in saved and saved[name].size}
+    for name, values in terms.items():
+        draws = values.reshape(*values.shape[:2], -1).astype(float)
+        # hawkdove thins very many cases' evidence, whose ESS would only count the draws kept.
+        if draws.shape[2] <= 1000 and np.ptp(draws, (0, 1)).all():
             figures = {kind: getattr(array_stats, kind)(draws, **axes) for kind in ("mcse", "ess", "rhat")}
-            rows.append(pd.DataFrame({"mean": draws.mean((0, 1)), **figures}))
-    return pd.concat(rows, ignore_index=True)
+            figures |= {"sd": draws.std((0, 1)), "sd_mcse": array_stats.mcse(draws, method="sd", **axes)}
+            frames[name] = pd.DataFrame({"mean": draws.mean((0, 1)), **figures})
+    return pd.concat(frames)
 
 
-def race(name: str, folder: Path, pythons: dict[str, str], caches: list[str], limit: float) -> pd.DataFrame:
+def agreement(ours: pd.DataFrame, theirs: pd.DataFrame) -> dict[str, float]:
+    """Differences of posterior means and sds in Monte Carlo errors: about 1 in the mean if both are right."""
+    means = (theirs["mean"] - ours["mean"]) / np.hypot(theirs["mcse"], ours["mcse"])
+    sds = (theirs["sd"] - ours["sd"]) / np.hypot(theirs["sd_mcse"], ours["sd_mcse"])
+    apart = pd.concat([means, sds]).dropna()
+    return {"compared": len(apart), "rms z": (apart**2).mean() ** 0.5, "largest z": apart.abs().max()}
+
+
+def _ours(reading: dict[str, object], out: Path, cache: Path) -> dict[str, float]:
+    command = [sys.executable, PEERS / "ours.py", json.dumps(reading), out]
+    cold, warm = timed(command, cache), timed(command, cache)
+    assert cold and warm
+    return {"cold": cold["seconds"], "warm": warm["seconds"], "GB": max(cold["GB"], warm["GB"])}
+
+
+def _peer(tool: str, name: str, out: Path, cache: Path, args: argparse.Namespace) -> dict[str, float] | None:
+    """One full run. What compiling adds is the difference between a cold and a warm run of a few draws."""
+    python = sys.executable if tool == "NumPyro" else args.python
+    command = [python, PEERS / f"{TOOLS[tool]}.py", out.with_name("data.npz"), out]
+    key = tool if tool == "Stan" else (tool, name)  # one Stan program serves every log
+    if key not in COMPILING:
+        cold, warm = (timed([*command, *FEW], cache) for _ in range(2))
+        assert cold and warm
+        COMPILING[key] = cold["seconds"] - warm["seconds"]
+    if not (run := timed([*command, *SIZES[name]], cache, args.limit)):
+        return None
+    # NumPyro compiles the number of draws into its program, so its full run is a cold one.
+    again = COMPILING[key] * (tool == "NumPyro")
+    warm_seconds = run["seconds"] - again
+    return {"cold": warm_seconds + COMPILING[key], "warm": warm_seconds, "GB": run["GB"], "again": again}
+
+
+def race(name: str, folder: Path, args: argparse.Namespace) -> pd.DataFrame:
     """Fit one log with every tool."""
-    example = hd.example_log()
-    votes, evidence = (
-        (example.votes, example.evidence.reset_index()) if name == "bundled" else synthetic.tables(int(name))
-    )
-    files = [folder / "votes.csv", folder / "evidence.csv"]
-    votes.to_csv(files[0], index=False)
-    evidence.to_csv(files[1], index=False)
-    prepared.write(hd.read_log(files[0], evidence=files[1]), folder / "data.npz")
-    out, rows, reference = folder / "draws.npz", {}, None
-    commands = {"hawkdove": [sys.executable, PEERS / "ours.py", *files, out]}
-    commands |= {
-        tool: [python, PEERS / f"{tool}.py", folder / "data.npz", out, *SIZES[name]]
-        for tool, python in pythons.items()
-    }
-    for tool, command in commands.items():
-        for cache in caches:
-            row = timed(command, folder / tool, limit)
-            if row is None:
-                # The most that it could have shown: every draw independent, and done the moment it was stopped.
-                rows[tool, cache] = {"seconds": limit, "ESS/s": SIZES[name][0] * SIZES[name][2] / limit}
-                continue
-            terms = summary(out)
-            reference = terms if reference is None else reference
-            apart = (terms["mean"] - reference["mean"]) / np.hypot(terms["mcse"], reference["mcse"])
-            with np.load(out) as saved:
-                row |= {"steps": float(saved["steps"]), "divergences": int(saved["divergences"])}
-            row |= {"R-hat": terms["rhat"].max(), "ESS": terms["ess"].min(), "largest z": apart.abs().max()}
-            rows[tool, cache] = row | {"ESS/s": row["ESS"] / row["seconds"]}
-            print(name, tool, cache, rows[tool, cache], file=sys.stderr)
-    table = pd.DataFrame(rows).T.rename_axis(["tool", "cache"]).reset_index()
-    ours = table[table["tool"] == "hawkdove"].set_index("cache")["ESS/s"]
-    return table.assign(ratio=table["cache"].map(ours) / table["ESS/s"])
-
-
-def scenario_cost() -> pd.DataFrame:
-    """A scenario's seconds beside its fit's, in one process."""
-    marks = [time.perf_counter()]
-    fit = hd.fit(hd.example_log(), progress=False)
-    for persona in (None, "Strong Hawkish", "Strong Dovish"):
-        if persona:
-            fit.what_if(add=persona).summary()
-        marks.append(time.perf_counter())
-    seconds = pd.Series(np.diff(marks), ["fit", "first scenario", "second scenario"])
-    return pd.DataFrame({"seconds": seconds, "share of the fit": seconds / seconds["fit"]})
+    reading, out = logs.reading(name, folder, args.data), folder / "draws.npz"
+    prepared.write(hd.read_log(**reading), folder / "data.npz")
+    rows, terms = {}, {}
+    for tool in ["hawkdove", *args.peers]:
+        cache = folder / (tool if tool == "Stan" else f"{tool}-{name}")
+        row = _peer(tool, name, out, cache, args) if terms else _ours(reading, out, cache)
+        if row is None:
+            # The most that it could have shown: every draw independent, and done the moment it was stopped.
+            least = args.limit - COMPILING.get((tool, name), 0) * (tool == "NumPyro")
+            rows[tool] = dict.fromkeys(("cold", "warm", "sampling"), least) | {"ESS": np.prod(SIZES[name][::2])}
+            continue
+        with np.load(out) as saved:
+            row |= {key: float(saved[key]) for key in ("sampling", "steps", "divergences")}
+        row["sampling"] -= row.pop("again", 0)
+        found = terms[tool] = summary(out)
+        rows[tool] = row | {"R-hat": found["rhat"].max(), "ESS": found["ess"].min()}
+        rows[tool] |= agreement(terms["hawkdove"], found) if len(terms) > 1 else {}
+        print(name, tool, rows[tool], file=sys.stderr, flush=True)
+    table = pd.DataFrame(rows).T
+    for clock in ("cold", "warm", "sampling"):
+        rate = table["ESS"] / table[clock]
+        table[f"{clock} ESS/s"], table[f"{clock} ratio"] = rate, rate["hawkdove"] / rate
+    return table
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", choices=[*SIZES, "scenario"])
-    parser.add_argument("--pymc", metavar="PYTHON", help="an interpreter that has PyMC and nutpie")
+    parser.add_argument("logs", nargs="*", choices=SIZES)
+    parser.add_argument("--peers", nargs="*", choices=[*TOOLS][1:], default=[*TOOLS][1:])
+    parser.add_argument("--python", default=sys.executable, help="one that has PyMC, nutpie and CmdStanPy")
+    parser.add_argument("--data", type=Path, default=logs.DATA)
     parser.add_argument("--limit", type=float, default=3600, help="stop a fit after so many seconds")
-    parser.add_argument("--warm", action="store_true", help="fit again with the compile caches filled")
     args = parser.parse_args()
-    pythons = {"plain_numpyro": sys.executable} | ({"nutpie_pymc": args.pymc} if args.pymc else {})
-    for name in args.parts or [*SIZES, "scenario"]:
-        if name == "scenario":
-            print(f"\n{scenario_cost().to_markdown(floatfmt='.2f')}")
-            continue
-        with tempfile.TemporaryDirectory() as folder:
-            table = race(name, Path(folder), pythons, ["cold", "warm"] if args.warm else ["cold"], args.limit)
-        print(f"\n{name}\n\n{table.to_markdown(index=False, floatfmt='.4g')}", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        for name in args.logs or SIZES:
+            print(f"\n{name}\n\n{race(name, Path(folder), args).to_markdown(floatfmt='.4g')}", flush=True)
 
 
 if __name__ == "__main__":

@@ -149,10 +149,19 @@ def _sampling(fit: Fit) -> list[str]:
     chains, draws = fit.draws.terms["lean"].shape[:2]
     grid = f", and each case's residual was integrated out on a grid of {settings.get('nodes')} points"
     retried = f"The sampler was extended or retuned {count(settings.get('retries', 0), 'time')}."
+    drawn = (
+        f"We drew {count(chains, 'chain')} of {draws:,} draws with the No-U-Turn sampler, after "
+        f"{settings['warmup']:,} warm-up steps (seed {settings['seed']})."
+    )
+    if health.audit:
+        drawn = (
+            f"We took {draws:,} independent draws from a Gaussian variational approximation (seed "
+            f"{settings['seed']}), and checked it against the No-U-Turn sampler on {health.audit.cases:,} "
+            "random cases. The diagnostics that follow are those of that check."
+        )
     return [
         f"Stances were summed out{grid * bool(settings.get('nodes'))}.",
-        f"We drew {count(chains, 'chain')} of {draws:,} draws with the No-U-Turn sampler, after "
-        f"{settings['warmup']:,} warm-up steps (seed {settings['seed']}).",
+        drawn,
         retried * bool(settings.get("retries")),
         f"The largest rank-normalised split R-hat was {health.max_rhat:.3f} and the smallest bulk "
         f"effective sample size {health.min_ess:,.0f}, with {count(health.divergences, 'divergence')}"

@@ -11,6 +11,9 @@ MAX_RHAT = 1.01
 MIN_ESS = 400
 MAX_GRID_ERROR = 0.1
 """In log density. Such an error moves a posterior mean by at most about as many posterior sds."""
+MAX_LEAN_GAP = 0.2
+MAX_GAP = 0.5
+"""How many posterior sds an approximate mean may lie from NUTS's: a lean's, and any other term's."""
 BATCH = 256
 
 
@@ -65,6 +68,34 @@ class Convergence(NamedTuple):
     def ok(self) -> bool:
         """Whether the draws can be trusted."""
         return self.max_rhat <= MAX_RHAT and self.min_ess >= MIN_ESS and not self.divergences and self.exact
+
+
+class Audit(NamedTuple):
+    """An approximation against NUTS on some of the cases. Gaps are between means, in posterior sds."""
+
+    cases: int
+    votes: int
+    lean_gap: float
+    lean_excess: float
+    """The largest gap in a lean that Monte Carlo error does not explain."""
+    worst: str
+    """The term with the largest such excess."""
+    worst_gap: float
+    worst_excess: float
+    width: float
+    """The smallest ratio of an approximate sd to NUTS's."""
+    settled: bool
+
+    @property
+    def ok(self) -> bool:
+        """Whether the approximation may stand in for NUTS."""
+        return self.settled and self.lean_excess <= MAX_LEAN_GAP and self.worst_excess <= MAX_GAP
+
+    def __str__(self) -> str:
+        return (
+            f"On {self.cases:,} cases with {self.votes:,} votes, its leans lay within {self.lean_gap:.2f} "
+            f"posterior SD of NUTS's, and no term's SD was under {self.width:.0%} of NUTS's."
+        )
 
 
 def assess(terms: Mapping[str, np.ndarray], divergences: int) -> Convergence:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from beliefs.errors import listing
-from inference.convergence import MAX_RHAT, MIN_ESS, Convergence
+from inference.convergence import MAX_GAP, MAX_RHAT, MIN_ESS, Audit, Convergence
 from inference.design import Design
 
 PEER_TERMS = (
@@ -25,7 +25,7 @@ class Diagnostics:
     """The sampler's health over all terms, and what to do about it."""
 
     ok: bool
-    """R-hat at most 1.01, bulk ESS at least 400 and no divergence."""
+    """R-hat at most 1.01, bulk ESS at least 400 and no divergence; and a passed audit, if there is one."""
     max_rhat: float
     min_ess: float
     divergences: int
@@ -33,10 +33,14 @@ class Diagnostics:
     """The terms that rest on the prior. ``openness[name]`` is one agent's."""
     advice: tuple[str, ...]
     warning: str | None
-    """What every table of a fit that is not ``ok`` says."""
+    """What every table of a fit that is not ``ok``, or is approximate, says."""
+    audit: Audit | None = None
+    """How an approximate fit compared with NUTS on a subset of cases. The figures above are then that run's."""
 
     def __str__(self) -> str:
         figures = f"R-hat {self.max_rhat:.3f}, ESS {self.min_ess:.0f}, divergences {self.divergences}"
+        if self.audit:
+            return "\n".join([f"{self.warning} That NUTS run had {figures}.", *self.advice])
         return "\n".join([f"{'Converged' if self.ok else 'NOT CONVERGED'}: {figures}.", *self.advice])
 
 
@@ -95,8 +99,25 @@ def _on_prior(design: Design, terms: dict[str, np.ndarray]) -> dict[tuple[str, .
     return found
 
 
-def diagnose(design: Design, terms: dict[str, np.ndarray], convergence: Convergence) -> Diagnostics:
-    """Put a fit's figures into words."""
+def _of_approximation(audit: Audit, convergence: Convergence) -> tuple[str, list[str]]:
+    """The warning and the advice of an approximate fit."""
+    if audit.ok and convergence.ok:
+        return f"APPROXIMATE: a Gaussian stands in for the posterior. {audit}", []
+    if not convergence.ok:
+        reason = "The NUTS run that it is checked against has not converged."
+    elif not audit.settled:
+        reason = "The search for it has not settled."
+    else:
+        name, gap = (
+            ("lean", audit.lean_gap) if audit.worst_excess <= MAX_GAP else (audit.worst, audit.worst_gap)
+        )
+        reason = f"The term {name} is off by {gap:.2f} posterior SD, too much for a log of this size."
+    warning = f"APPROXIMATE, AND FAILED ITS CHECK: do not report these numbers. {reason} {audit}"
+    return warning, ["Fit again with method='nuts'."]
+
+
+def _of_sampling(convergence: Convergence) -> tuple[str | None, list[str]]:
+    """The warning and the advice of a NUTS fit."""
     faults = []
     if convergence.divergences:
         faults.append(
@@ -116,16 +137,25 @@ def diagnose(design: Design, terms: dict[str, np.ndarray], convergence: Converge
         faults.append(
             "Fit again with more draws=, warmup= or retries=, with tighter priors=, or a simpler model."
         )
+    return warning, faults
+
+
+def diagnose(
+    design: Design, terms: dict[str, np.ndarray], convergence: Convergence, audit: Audit | None
+) -> Diagnostics:
+    """Put a fit's figures into words."""
+    warning, faults = _of_approximation(audit, convergence) if audit else _of_sampling(convergence)
     open_terms = _on_prior(design, terms)
     evidence, notes = design.log.evidence, []
     if evidence is not None and (gaps := int(evidence[list(design.features.indicators)].isna().sum().sum())):
         notes.append(f"{gaps} empty cells of the evidence count as their indicator's mean.")
     return Diagnostics(
-        convergence.ok,
+        convergence.ok and (audit is None or audit.ok),
         convergence.max_rhat,
         convergence.min_ess,
         convergence.divergences,
         tuple(term for group in open_terms for term in group),
         (*faults, *open_terms.values(), *notes),
         warning,
+        audit,
     )

@@ -56,8 +56,9 @@ def dataset(design: Design, terms: dict[str, np.ndarray], stride: int = 1) -> xr
     """Draws that lead with ``[chain, draw]``, under named axes."""
     data = xr.Dataset({k: (("chain", "draw", *AXES.get(k, ()))[: v.ndim], v) for k, v in terms.items()})
     named = {name: values for name, values in _coordinates(design).items() if name in data.dims}
+    steps = {axis: step for axis, step in {"chain": 1, "draw": stride}.items() if axis in data.dims}
     return data.assign_coords(
-        chain=np.arange(data.sizes["chain"]), draw=stride * np.arange(data.sizes["draw"]), **named
+        {axis: step * np.arange(data.sizes[axis]) for axis, step in steps.items()} | named
     )
 
 
@@ -99,6 +100,6 @@ def to_arviz(fit: "Fit", log_likelihood: bool) -> xr.DataTree:
         groups["log_likelihood"] = xr.Dataset(
             {"votes": (("chain", "draw", "vote"), pointwise)}, coordinates | where
         )
-    tree = xr.DataTree.from_dict(groups)
+    tree = xr.DataTree.from_dict({name: group for name, group in groups.items() if group})
     tree.attrs = {"model": design.options.model, "diagnostics": str(fit.diagnostics)}
     return tree

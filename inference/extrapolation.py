@@ -9,7 +9,8 @@ from beliefs.simulate import FREE
 from inference import doubt
 from inference.doubt import OPPOSITIONS, PATTERNS, Doubt
 from inference.evidence import BEYOND_RANGE, beyond_range
-from inference.rehearsal import Rehearsal, in_threads
+from inference.rehearsal import Rehearsal
+from inference.workers import in_threads
 
 if TYPE_CHECKING:
     from inference.scenario import Scenario

@@ -1,19 +1,28 @@
 """`fit`: from a log to a posterior."""
 
+from collections.abc import Callable
 from importlib.metadata import version
-from typing import Any
+from typing import Any, Literal
 
 import jax
 
-from beliefs.errors import HawkdoveError, whole
+from beliefs.errors import HawkdoveError, unknown, whole
 from beliefs.features import Features
 from beliefs.log import Log
+from inference.approximation import approximate
+from inference.convergence import Convergence
 from inference.design import Design, Model, Options, Sharing, Slopes
+from inference.draws import Draws
 from inference.priors import Priors
 from inference.result import Fit
 from inference.roster import Roster
 from inference.sampling import Effort, sample
 from inference.target import keep_compiled_code
+
+type Method = Literal["nuts", "approximate"]
+type Drawing = Callable[[Design, Effort, int, bool], tuple[Draws, Convergence, dict[str, Any]]]
+
+_METHODS: dict[str, Drawing] = {"nuts": sample, "approximate": approximate}
 
 
 def fit(
@@ -21,6 +30,7 @@ def fit(
     model: Model = "full",
     seed: int = 0,
     *,
+    method: Method = "nuts",
     stances: int | None = None,
     emission: Sharing = "shared",
     slopes: Slopes = "shared",
@@ -33,10 +43,11 @@ def fit(
     retries: int = 3,
     progress: bool = True,
 ) -> Fit:
-    """Infer the beliefs behind a log's votes with NUTS.
+    """Infer the beliefs behind a log's votes.
 
     Args:
         model: ``"full"``; ``"lemma2"``, the paper's rule alone; or ``"no-peers"``, which ignores the debate.
+        method: ``"approximate"`` is for very large logs: a Gaussian, checked against NUTS on some of the cases.
         stances: How many. Five by default, or one per label if there are more or they have no order.
         emission: ``"persona"`` gives each persona its own P(vote | stance).
         slopes: ``"persona"`` or ``"arm"`` gives each its own response to the evidence.
@@ -47,6 +58,8 @@ def fit(
     """
     if not isinstance(log, Log):
         raise HawkdoveError(f"fit takes a log, not a {type(log).__name__}. Pass it through read_log first.")
+    if method not in _METHODS:
+        raise unknown("method", method, _METHODS)
     whole(0, seed=seed, retries=retries)
     whole(1, chains=chains)
     whole(20, draws=draws, warmup=warmup)
@@ -61,7 +74,7 @@ def fit(
         priors=priors,
     )
     design = Design(log, options, Features.learn(log.evidence), Roster.of(log, drift))
-    return fit_design(design, Effort(chains, draws, warmup, retries), seed, progress)
+    return fit_design(design, Effort(chains, draws, warmup, retries), seed, progress, _METHODS[method])
 
 
 def options_for(
@@ -79,14 +92,14 @@ def options_for(
 
 
 def fit_design(
-    design: Design, effort: Effort, seed: int, progress: bool = False, collapse: bool | None = None
+    design: Design, effort: Effort, seed: int, progress: bool = False, draw: Drawing = sample
 ) -> Fit:
-    """Sample the posterior of a design. ``collapse`` forces one form of the likelihood."""
+    """Draw from the posterior of a design."""
     if not len(design.readable):
         raise HawkdoveError("The log has no readable vote to fit.")
     keep_compiled_code()
     with jax.enable_x64():
-        found, convergence, settings = sample(design, effort, seed, progress, collapse)
+        found, convergence, settings = draw(design, effort, seed, progress)
     versions = {name: version(name) for name in ("hawkdove", "numpyro", "jax", "numpy")}
     return Fit(
         design,

@@ -40,9 +40,13 @@ class Metric(NamedTuple):
         total = gradient.shared + gradient.cases.reshape(-1).astype(np.float32) @ shear
         return Point(total @ self.root, (self.blocks * gradient.cases[:, None]).sum(0))
 
+    def noise(self, rng: np.random.Generator, width: float = 1.0) -> Point:
+        """A normal draw in round coordinates."""
+        return Point(*(width * rng.standard_normal(part.shape) for part in self.centre))
+
     def scatter(self, rng: np.random.Generator, width: float = 1.0) -> Point:
         """A draw from the Gaussian that the map makes standard, narrowed by ``width``."""
-        return self.position(Point(*(width * rng.standard_normal(part.shape) for part in self.centre)))
+        return self.position(self.noise(rng, width))
 
     def rounded(self, point: Point) -> Point:
         """From the model's coordinates to round ones."""
@@ -52,7 +56,7 @@ class Metric(NamedTuple):
         return Point(np.linalg.solve(self.root, move), cases)
 
 
-def _power(matrix: np.ndarray, exponent: float, floor: float = 1e-8) -> np.ndarray:
+def power(matrix: np.ndarray, exponent: float, floor: float = 1e-8) -> np.ndarray:
     """A power of symmetric matrices on the last two axes, with eigenvalues made positive."""
     values, vectors = np.linalg.eigh((matrix + matrix.swapaxes(-1, -2)) / 2)
     return (vectors * np.maximum(np.abs(values), floor)[..., None, :] ** exponent) @ vectors.swapaxes(-1, -2)
@@ -90,11 +94,11 @@ class Curvature(NamedTuple):
 
     def metric(self, centre: Point) -> Metric:
         """The map that makes a Gaussian of this curvature round. No direction is much wider than its prior."""
-        roots = _power(self.blocks, -0.5, floor=0.5)
+        roots = power(self.blocks, -0.5, floor=0.5)
         shear = -np.einsum("cij,jcs->ics", roots @ roots, self.border)
         marginal = self.corner + np.tensordot(self.border, shear, ([0, 1], [0, 1]))
         return Metric(
-            centre, _power(marginal, -0.5, floor=0.5), shear.astype(np.float32), roots.transpose(1, 2, 0)
+            centre, power(marginal, -0.5, floor=0.5), shear.astype(np.float32), roots.transpose(1, 2, 0)
         )
 
 
@@ -162,6 +166,6 @@ def refine(target: Target, metric: Metric, points: Sequence[Point]) -> Metric:
     pulls = np.array([metric.pulled(target.energy(point)[1]).shared for point in points]).T
     size, trust = len(moves), 5 + len(moves) / 10
     spread, stiffness = ((x @ x.T + trust * np.eye(size)) / (len(points) + trust) for x in (moves, pulls))
-    half, inverse_half = _power(stiffness, 0.5), _power(stiffness, -0.5)
-    covariance = inverse_half @ _power(half @ spread @ half, 0.5) @ inverse_half
-    return metric._replace(centre=centre, root=metric.root @ _power(covariance, 0.5))
+    half, inverse_half = power(stiffness, 0.5), power(stiffness, -0.5)
+    covariance = inverse_half @ power(half @ spread @ half, 0.5) @ inverse_half
+    return metric._replace(centre=centre, root=metric.root @ power(covariance, 0.5))

@@ -100,6 +100,30 @@ def vote_chances(belief: Belief, likelihood: Array, tilts: Array, group: Array) 
     )
 
 
+def _weights(logs: Array) -> tuple[Array, Array]:
+    """exp(logs − top) and top, each row's largest.
+
+    The barriers keep XLA from fusing a temporary array into a sum. Inside a loop, while every core is busy,
+    it holds on to each such array until the loop ends.
+    """
+    logs = jax.lax.optimization_barrier(logs)
+    top = logs.max(1)
+    return jax.lax.optimization_barrier(jnp.exp(logs - top[:, None])), top
+
+
+@jax.custom_jvp
+def _log_sum(logs: Array) -> Array:
+    weights, top = _weights(logs)
+    return top + jnp.log(weights.sum(1))
+
+
+@_log_sum.defjvp
+def _log_sum_change(logs: tuple[Array], changes: tuple[Array]) -> tuple[Array, Array]:
+    weights, top = _weights(*logs)
+    total = weights.sum(1)
+    return top + jnp.log(total), (weights * changes[0]).sum(1) / total
+
+
 class Grid(NamedTuple):
     """Each case's evidence, discretised."""
 
@@ -109,10 +133,17 @@ class Grid(NamedTuple):
 
     def log_marginal(self) -> Array:
         """log P(a case's votes), ``[case]``."""
-        return jax.nn.logsumexp(self.log_prior + self.log_likelihood, 1) - jax.nn.logsumexp(self.log_prior, 1)
+        return _log_sum(self.log_prior + self.log_likelihood) - _log_sum(self.log_prior)
 
     def draw(self, key: Array) -> Array:
         """Each case's evidence given its votes, ``[case]``."""
-        below = jnp.cumsum(jax.nn.softmax(self.log_prior + self.log_likelihood, 1), 1)
-        level = jax.random.uniform(key, below.shape[:1], jnp.float32) * below[:, -1]
-        return self.nodes[(below[:, :-1] < level[:, None]).sum(1)]
+        weights, _ = _weights(self.log_prior + self.log_likelihood)
+        level = jax.random.uniform(key, weights.shape[:1], jnp.float32) * weights.sum(1)
+
+        def spend(carry: tuple[Array, Array], weight: Array) -> tuple[tuple[Array, Array], None]:
+            left, passed = carry
+            return (left - weight, passed + (left > weight)), None
+
+        # Several times faster than a cumulative sum.
+        start = level, jnp.zeros(len(level), jnp.int32)
+        return self.nodes[jax.lax.scan(spend, start, weights.T[:-1], unroll=8)[0][1]]

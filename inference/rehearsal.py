@@ -1,14 +1,12 @@
 """Playing a stage many times over, under one posterior draw at a time."""
 
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import joblib
 import numpy as np
 import pandas as pd
 
@@ -177,14 +175,3 @@ class Rehearsal:
         )
         how = Rules(protocol.stop == "unanimity", protocol.decision, self.stage.log.ordered)
         return Debates(*map(np.asarray, _play(how, self._set, draw, novel)))
-
-
-def in_threads[T](work: Callable[[int], T], items: Iterable[int]) -> Iterator[T]:
-    """Map over the items in order, a thread to a core. The first runs alone, so that code compiles once."""
-    first, *rest = items
-    yield work(first)
-    pool = ThreadPoolExecutor(joblib.cpu_count())
-    try:
-        yield from pool.map(work, rest)
-    finally:
-        pool.shutdown(cancel_futures=True)

@@ -14,7 +14,7 @@ from beliefs.results import Table
 from beliefs.rules import Decision, Stop
 from beliefs.tables import Source
 from inference import counterfactual, prediction, summaries
-from inference.convergence import Convergence
+from inference.convergence import Audit, Convergence
 from inference.design import Design
 from inference.diagnostics import Diagnostics, diagnose
 from inference.draws import Draws
@@ -34,7 +34,7 @@ class Fit:
     draws: Draws
     convergence: Convergence
     settings: Mapping[str, Any]
-    """The seed, the sampler's settings and the packages' versions."""
+    """The seed, the sampler's settings, an approximation's audit and the packages' versions."""
 
     def __post_init__(self) -> None:
         for array in (*self.draws.terms.values(), self.draws.evidence, *self.draws.stats.values()):
@@ -48,7 +48,8 @@ class Fit:
     @cached_property
     def diagnostics(self) -> Diagnostics:
         """Whether the fit converged, which terms rest on the prior, and advice."""
-        return diagnose(self.design, self.draws.terms, self.convergence)
+        audit = Audit(**self.settings["audit"]) if "audit" in self.settings else None
+        return diagnose(self.design, self.draws.terms, self.convergence, audit)
 
     def agents(self, level: float = 0.9) -> Table:
         """Each agent's lean, openness and stubbornness, from dove to hawk.

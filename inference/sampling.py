@@ -14,7 +14,7 @@ from inference.design import Design
 from inference.draws import Draws
 from inference.geometry import Metric
 from inference.nuts import Chain, Sampler, Stats
-from inference.target import BATCH, Target
+from inference.target import BATCH, Target, spec_of
 
 ACCEPTANCE = (0.88, 0.95, 0.98, 0.995)
 """The rate that the step size aims at: first, then after each retuning."""
@@ -61,6 +61,12 @@ def prepare(design: Design, rng: np.random.Generator, collapse: bool | None = No
         if worthwhile and (found := _collapsed(design, kinds, rng)):
             return found
     return geometry.locate(Target.of(design, design.kinds(by_case=True), 0))
+
+
+def evidence_stride(design: Design, total: int, per_chain: int) -> int:
+    """Of so many draws, every how many keeps its cases' evidence."""
+    values = total * len(design.regressors) * len(spec_of(design).axes)
+    return min(math.ceil(values / EVIDENCE_VALUES), max(per_chain // 50, 1))
 
 
 class _Run:
@@ -141,8 +147,7 @@ def sample(
         target, metric = prepare(design, rng, collapse)
         chains = [Chain(metric.scatter(own, 0.7), own) for own in rng.spawn(effort.chains)]
         sampler, size, tunings, run = Sampler(target, metric, chains, bar.update), effort.draws, 0, None
-        values = effort.chains * size * cases * len(target.spec.axes)
-        stride = min(math.ceil(values / EVIDENCE_VALUES), max(size // 50, 1))
+        stride = evidence_stride(design, effort.chains * size, size)
         for retry in range(effort.retries + 1):
             if run is None:
                 warmup = effort.warmup * (2 if tunings else 1)

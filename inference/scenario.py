@@ -15,9 +15,10 @@ from beliefs.results import Table, noted
 from beliefs.simulate import Debates
 from inference import extrapolation
 from inference.extrapolation import Extrapolation
-from inference.rehearsal import Rehearsal, in_threads
+from inference.rehearsal import Rehearsal
 from inference.replay import as_log
 from inference.tally import Tally, credible, differ, predictive, quantities
+from inference.workers import in_threads
 
 if TYPE_CHECKING:
     from inference.result import Fit

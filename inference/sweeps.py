@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from inference.counterfactual import MOST_ADDED
 from inference.result import Fit
 from inference.scenario import Scenario
 from inference.tally import credible
+from inference.workers import spread
 
 
 def copies(member: str | Agent, number: int) -> list[str | Agent]:
@@ -75,10 +78,8 @@ def sweep(fit: Fit, add: str | Agent, most: int = 4, *, level: float = 0.9, **op
     require_fit(fit, "sweep")
     whole(1, most=most)
     largest = fit.what_if(copies(add, most), **options)
-    tables = {
-        added: shaped_like(fit.what_if(copies(add, added), **options), largest).summary(level)
-        for added in range(most + 1)
-    }
+    steps = [shaped_like(fit.what_if(copies(add, added), **options), largest) for added in range(most + 1)]
+    tables = dict(enumerate(spread([partial(step.summary, level) for step in steps])))
     notes = _steps({f"+{added}": table.attrs["notes"] for added, table in tables.items() if added})
     return noted(pd.concat(tables, names=["added"]), notes)
 
@@ -94,17 +95,21 @@ def _attendance(fit: Fit, meetings: object, arm: str | None) -> Iterator[tuple[i
         yield int(member), names.unique()
 
 
-def _removal(scenario: Scenario, level: float) -> dict[str, float]:
-    log, (before, after, _) = scenario.fit.log, scenario._tally.extra.swapaxes(0, 1)
+def _removal(
+    fit: Fit, name: str, meetings: np.ndarray, level: float, options: dict[str, Any]
+) -> tuple[dict[str, float], list[str]]:
+    """One member's row, and its notes."""
+    scenario = fit.what_if(remove=name, meetings=meetings, **options)
+    log, (before, after, _) = fit.log, scenario._tally.extra.swapaxes(0, 1)
     change, labels = after - before, len(log.labels)
     effects = {"changed": change[:, labels], "unanimous": change[:, labels + 1]}
     if log.ordered:
         effects = {"changed": effects["changed"], "shift": np.arange(labels) @ change[:, :labels]} | effects
-    row = {}
-    for name, effect in effects.items():
+    row: dict[str, float] = {"meetings": len(meetings)}
+    for kind, effect in effects.items():
         low, high = credible(effect.mean(1), effect.var(1, ddof=1).mean() / effect.shape[1], level)
-        row |= {name: effect.mean(), f"{name}_low": low, f"{name}_high": high}
-    return row
+        row |= {kind: effect.mean(), f"{kind}_low": low, f"{kind}_high": high}
+    return row | {"outside": scenario.extrapolation()["share"]["in all"]}, scenario.notes
 
 
 def influence(
@@ -122,13 +127,10 @@ def influence(
         raise HawkdoveError(
             "Anonymous seats are new people at each meeting. Use what_if(remove=...) on a seat."
         )
-    rows, notes, names = {}, [], fit.design.roster.members["agent"]
-    for member, attended in _attendance(fit, meetings, arm):
-        scenario = fit.what_if(remove=names[member], meetings=attended, **options)
-        rows[member] = {"meetings": len(attended)} | _removal(scenario, level)
-        rows[member]["outside"] = scenario.extrapolation()["share"]["in all"]
-        notes += scenario.notes
-    if not rows:
+    attended, names = dict(_attendance(fit, meetings, arm)), fit.design.roster.members["agent"]
+    if not attended:
         raise HawkdoveError("No meeting has two members, so nobody can be removed.")
-    table = pd.DataFrame(list(rows.values()), fit.design.roster.index[list(rows)])
-    return noted(table.sort_values("changed", ascending=False, kind="stable"), shared_notes(notes))
+    work = [partial(_removal, fit, names[member], sat, level, options) for member, sat in attended.items()]
+    rows, notes = zip(*spread(work), strict=True)
+    table = pd.DataFrame(rows, fit.design.roster.index[list(attended)])
+    return noted(table.sort_values("changed", ascending=False, kind="stable"), shared_notes(chain(*notes)))

@@ -9,7 +9,8 @@ import pandas as pd
 
 from beliefs.results import tails
 from beliefs.simulate import Debates
-from inference.rehearsal import Rehearsal, in_threads
+from inference.rehearsal import Rehearsal
+from inference.workers import in_threads
 
 
 def differ(decision: np.ndarray, other: np.ndarray) -> np.ndarray:

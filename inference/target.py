@@ -80,8 +80,8 @@ def energy(spec: Spec, layout: Layout, data: Data, point: Point) -> tuple[tuple[
     return jax.value_and_grad(potential, has_aux=True)(point)
 
 
-@partial(jax.jit, static_argnums=(0, 1))
-def _reveal(spec: Spec, layout: Layout, data: Data, points: Point, seeds: np.ndarray) -> Terms:
+@partial(jax.jit, static_argnums=(0, 1, 2))
+def _reveal(spec: Spec, layout: Layout, cases: bool, data: Data, points: Point, seeds: np.ndarray) -> Terms:
     def one(point: Point, seed: Array) -> Terms:
         keys = jax.random.split(seed, 3)
         with (
@@ -90,14 +90,14 @@ def _reveal(spec: Spec, layout: Layout, data: Data, points: Point, seeds: np.nda
             handlers.substitute(data=_sites(layout, point)),
         ):
             terms = model.prior(spec._replace(talks=True), data)
-            if not spec.nodes:
+            if cases and not spec.nodes:
                 model.case_evidence(spec, data, terms)
         found = {
             name: site["value"]
             for name, site in trace.items()
             if site["type"] == "deterministic" and name[:3] != "sd_"
         }
-        if data.spacing:
+        if cases and data.spacing:
             shifted = data._replace(spacing=data.spacing._replace(shift=jax.random.uniform(keys[1])))
             found["evidence"] = model.case_grid(spec, shifted, terms).draw(keys[2])[None]
         return {name: value.astype(jnp.float32) for name, value in found.items()}
@@ -171,11 +171,18 @@ class Target:
             np.sqrt(np.var([[t.energy(point)[0] for t in trials] for point in points], axis=1).mean())
         )
 
-    def reveal(self, points: Sequence[Point], rng: np.random.Generator) -> dict[str, np.ndarray]:
-        """The terms at up to `BATCH` points, with whatever the sampler left out drawn given them."""
+    def reveal(
+        self, points: Sequence[Point], rng: np.random.Generator, cases: bool = True
+    ) -> dict[str, np.ndarray]:
+        """The terms at up to `BATCH` points, and the cases' evidence. What was not sampled is drawn here."""
         filled = [*points, *[points[0]] * (BATCH - len(points))]
         batch = Point(*(np.stack(part) for part in zip(*filled, strict=True)))
         terms = _reveal(
-            self.spec, self.layout, self.data, batch, rng.integers(2**32, size=(BATCH, 2), dtype=np.uint32)
+            self.spec,
+            self.layout,
+            cases,
+            self.data,
+            batch,
+            rng.integers(2**32, size=(BATCH, 2), dtype=np.uint32),
         )
         return {name: np.array(value)[: len(points)] for name, value in terms.items()}

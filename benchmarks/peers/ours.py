@@ -1,19 +1,23 @@
 """hawkdove with its defaults, from the user's files."""
 
+import json
 import sys
+import time
 
-import numpy as np
-from prepared import TERMS
+from prepared import save
 
 import hawkdove as hd
 
 if __name__ == "__main__":
-    votes, evidence, out = sys.argv[1:]
-    fit = hd.fit(hd.read_log(votes, evidence=evidence), progress=False)
-    found, stats = fit.draws.terms | {"evidence": fit.draws.evidence}, fit.draws.stats
-    np.savez(
+    reading, out = sys.argv[1:]
+    log, run = hd.read_log(**json.loads(reading)), hd.fit
+    start = time.perf_counter()
+    draws = run(log, progress=False).draws
+    seconds = time.perf_counter() - start
+    save(
         out,
-        divergences=stats["diverging"].sum(),
-        steps=stats["n_steps"].mean(),
-        **{name: found[name] for name in TERMS},
+        draws.terms | {"evidence": draws.evidence},
+        seconds,
+        draws.stats["diverging"],
+        draws.stats["n_steps"],
     )

@@ -7,32 +7,31 @@ from types import SimpleNamespace
 import numpy as np
 
 TERMS = (
-    *("lean", "openness", "stubbornness", "anchoring", "evidence_weight", "persona_weight", "adoption"),
     *(
-        "crowding",
-        "precision",
-        "sharpness",
-        "cutpoints",
-        "lapse",
+        "lean",
         "intercept",
         "slopes",
         "case_spread",
         "evidence",
+        "lapse",
+        "precision",
+        "sharpness",
+        "cutpoints",
     ),
+    *("openness", "stubbornness", "anchoring", "evidence_weight", "persona_weight", "adoption", "crowding"),
 )
-"""The terms over which the smallest ESS is taken."""
+"""The terms over which the smallest ESS is taken, where the log's model has them."""
 
 
 def write(log, path):
-    """Encode an ordered log of one arm. The peers are not charged for this."""
-    from beliefs.features import Features
-    from inference.design import Design
+    """Encode a log of one arm. The peers are not charged for this."""
+    from inference.checks.refits import design_of
     from inference.fitting import options_for
     from inference.model import anchors
-    from inference.roster import Roster
+    from inference.target import spec_of
 
-    design = Design(log, options_for(log), Features.learn(log.evidence), Roster.of(log))
-    votes, stances = design.votes(design.readable), design.options.stances
+    design = design_of(log, options_for(log))
+    votes, stances, spec = design.votes(design.readable), design.options.stances, spec_of(design)
     centres, half_gap = anchors(stances, len(log.labels))
     np.savez(
         path,
@@ -41,10 +40,17 @@ def write(log, path):
         **{"peers": votes.peers[0].T, "own": votes.own.T, "switch": votes.switch.T},
         **{"persona": design.pooling.persona, "x": design.regressors, "usual_peers": design.usual_peers},
         **{"positions": np.linspace(-1, 1, stances), "centres": centres, "half_gap": half_gap},
+        **{"ordered": log.ordered, "talks": design.talks, "axes": spec.axes, "unit": spec.unit},
     )
 
 
 def arguments():
     """The data, the file for the draws, and the chains, warm-up and draws from the command line."""
     source, out, *sizes = sys.argv[1:]
-    return SimpleNamespace(**np.load(source)), out, *map(int, sizes)
+    return SimpleNamespace(**{k: v[()] for k, v in np.load(source).items()}), out, *map(int, sizes)
+
+
+def save(out, draws, seconds, diverging, steps):
+    """Keep the draws, ``[chain, draw, ...]``, with the seconds that the sampling call took."""
+    found = {name: draws[name] for name in TERMS if name in draws}
+    np.savez(out, sampling=seconds, divergences=np.sum(diverging), steps=np.mean(steps), **found)

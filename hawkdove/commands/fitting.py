@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 _OPTIONS = (
     "model",
+    "method",
     "stances",
     "emission",
     "slopes",
@@ -29,6 +30,7 @@ def add_fit_options(parser: argparse.ArgumentParser) -> None:
     add_log_options(parser)
     add = parser.add_argument_group("fitting").add_argument
     add("--model", choices=["full", "lemma2", "no-peers"], help="default: full")
+    add("--method", choices=["nuts", "approximate"], help="default: nuts; approximate is for very large logs")
     add("--seed", type=int, default=0, help="default: 0")
     add("--stances", type=int, metavar="K", help="default: 5, or one per label if there are more")
     add("--emission", choices=["shared", "persona"], help="P(vote | stance) for all, or per persona")
@@ -83,7 +85,5 @@ def check_output(path: Path, *inputs: str | Path | None) -> None:
 
 def health(fit: "Fit") -> dict[str, Any]:
     """The diagnostics, for JSON."""
-    return {
-        name: getattr(fit.diagnostics, name)
-        for name in ("ok", "max_rhat", "min_ess", "divergences", "on_prior", "advice")
-    }
+    names, audit = ("ok", "max_rhat", "min_ess", "divergences", "on_prior", "advice"), fit.diagnostics.audit
+    return {name: getattr(fit.diagnostics, name) for name in names} | {"audit": audit and audit._asdict()}

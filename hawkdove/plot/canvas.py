@@ -38,7 +38,7 @@ _STYLE: dict[Any, Any] = {
 }
 _FOR_PRINT: dict[Any, Any] = {"savefig.dpi": 300, "pdf.fonttype": 42, "ps.fonttype": 42}
 _NOTE_POINTS = 6.5
-_WARNING = "HAS NOT CONVERGED"
+_WARNING = re.compile("HAS NOT CONVERGED|^APPROXIMATE")
 _STEP = re.compile(r"([+\d, ]+): (\d+%) of this scenario lies outside")
 _offscreen = ContextVar("offscreen", default=False)
 
@@ -89,7 +89,7 @@ def directed(title: str) -> str:
 
 def is_warning(note: str) -> bool:
     """Whether this note says that the numbers cannot be trusted."""
-    return _WARNING in note
+    return bool(_WARNING.search(note))
 
 
 def readers_notes(table: pd.DataFrame) -> list[str]:

@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from beliefs.errors import unknown
 from hawkdove.palette import FAINT, INK, NEUTRAL, SCALE, colours
 from hawkdove.plot import marks
-from hawkdove.plot.canvas import directed, figure_of, legend, notes_of, panel, require, text
+from hawkdove.plot.canvas import directed, figure_of, is_warning, legend, notes_of, panel, require, text
 
 if TYPE_CHECKING:
     from inference.result import Fit
@@ -38,7 +38,7 @@ def stance_words(names: Iterable[str], ordered: bool) -> list[str]:
 def about_leans(table: pd.DataFrame) -> pd.DataFrame:
     """Without the notes on openness and stubbornness, which these plots do not show."""
     table = table.copy(deep=False)
-    kept = [n for n in table.attrs.get("notes", ()) if "CONVERGED" in n or "openness" not in n]
+    kept = [n for n in table.attrs.get("notes", ()) if is_warning(n) or "openness" not in n]
     table.attrs = {"notes": kept}
     return table
 

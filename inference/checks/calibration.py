@@ -27,7 +27,8 @@ from inference.result import Fit
 from inference.sampling import Effort
 from inference.scenario import Scenario
 from inference.tally import differ, quantities
-from inference.target import keep_compiled_code, spec_of
+from inference.target import spec_of
+from inference.workers import spread
 
 TERMS = ("lean", *PEER_TERMS, "voice")
 RERUN = "rerun with a hawk"
@@ -124,7 +125,6 @@ def _rerun_rows(fit: Fit, truth: Terms, level: float, seed: int) -> pd.DataFrame
 def _run(
     log: Log, options: Options, stop: Stop | None, effort: Effort, level: float, seed: int
 ) -> pd.DataFrame:
-    keep_compiled_code()
     design, truth = simulated(refits.design_of(log, options), stop, seed)
     fit = refits.refit(design, effort, seed)
     rows = pd.concat([*_term_rows(fit, truth, level), _rerun_rows(fit, truth, level, seed)])
@@ -192,7 +192,7 @@ def calibrate(
         np.random.default_rng(seed).integers(2**30, size=runs),
     )
     work = [partial(_run, log, shape.options, stop, effort, level, each) for each in seeds.tolist()]
-    rows = pd.concat(dict(enumerate(refits.spread(work, jobs, progress, "Runs"))), names=["run", None])
+    rows = pd.concat(dict(enumerate(spread(work, jobs, progress, "Runs"))), names=["run", None])
     rows = rows.reset_index("run").reset_index(drop=True)
     failed = rows["run"][~rows["converged"]].nunique()
     notes = [

@@ -19,6 +19,7 @@ from inference.design import Design, Model, Options
 from inference.result import Fit
 from inference.roster import Roster
 from inference.sampling import Effort
+from inference.workers import spread
 
 PARTS = ("opening", "later")
 FEW_CASES = 20
@@ -191,7 +192,7 @@ def compare(
         for cases in held
         for name, model in contenders.items()
     ]
-    results = refits.spread(work, jobs, progress, "Folds")
+    results = spread(work, jobs, progress, "Folds")
     found, scores = (
         [results[i :: len(names)] for i in range(len(names))],
         np.zeros((len(names), *counts.shape)),

@@ -9,10 +9,10 @@ from beliefs.results import Table, noted, tails
 from beliefs.rules import Stop
 from beliefs.simulate import MISSING, SILENT
 from inference.checks.playing import logged_committee
-from inference.rehearsal import in_threads
 from inference.result import Fit
 from inference.stage import Stage
 from inference.tally import predictive
+from inference.workers import in_threads
 
 OF_DEBATES = ("unanimous at opening", "unanimous", "rounds to agree", "rounds", "switches")
 SURPRISE = 0.01

@@ -1,13 +1,7 @@
 """Many fits of one model: their options, how much they sample, and how they are spread over workers."""
 
-import threading
-from collections.abc import Callable, Sequence
 from dataclasses import fields
-from numbers import Integral
 from typing import Any
-
-import joblib
-from tqdm.auto import tqdm
 
 from beliefs.errors import HawkdoveError, unknown, whole
 from beliefs.features import Features
@@ -23,9 +17,6 @@ MAX_RHAT = 1.05
 MIN_ESS = 100
 MAX_DIVERGENT = 0.01
 STANDARD = f"R-hat up to {MAX_RHAT}, ESS from {MIN_ESS}, at most {MAX_DIVERGENT:.0%} of draws divergent"
-
-_TRACING = threading.Lock()
-"""NumPyro's handlers share one stack, so jobs in one process take turns."""
 
 
 def log_and_options(source: Log | Fit, verb: str) -> tuple[Log, dict[str, Any]]:
@@ -75,18 +66,3 @@ def refit(design: Design, effort: Effort, seed: int) -> Fit:
         if mixed(fit := fit_design(design, longer, seed + retry)):
             break
     return fit
-
-
-def _in_turn[T](job: Callable[[], T]) -> T:
-    with _TRACING:
-        return job()
-
-
-def spread[T](work: Sequence[Callable[[], T]], jobs: int, progress: bool, title: str) -> list[T]:
-    """The results in order, from joblib's active back end."""
-    if not isinstance(jobs, Integral) or not jobs:
-        raise HawkdoveError(f"jobs is a number of workers, or -1 for all cores, not {jobs!r}.")
-    streams = joblib.parallel.get_active_backend()[0].supports_return_generator
-    parallel = joblib.Parallel(jobs, return_as="generator" if streams else "list", batch_size=1)
-    results = parallel(joblib.delayed(_in_turn)(job) for job in work)
-    return list(tqdm(results, title, len(work), leave=False, disable=not progress))

@@ -1,6 +1,7 @@
 """Whole fits of simulated logs with known answers, and of real committees."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import oracle
@@ -9,7 +10,7 @@ import pytest
 
 import hawkdove as hd
 from inference.fitting import fit_design
-from inference.sampling import Effort
+from inference.sampling import Effort, sample
 
 LEANS = {"dove1": -0.45, "dove2": -0.35, "centre1": 0.0, "hawk1": 0.35, "hawk2": 0.45}
 SUGGESTIBLE = oracle.Committee(
@@ -60,7 +61,9 @@ def test_a_hawk_who_flips_a_suggestible_committee_is_seen_to(simulated):
 
 @pytest.mark.slow
 def test_sampling_the_evidence_and_integrating_it_out_give_one_posterior(example_fit):
-    joint = fit_design(example_fit.design, Effort(4, 600, 160, 0), seed=0, collapse=False)
+    joint = fit_design(
+        example_fit.design, Effort(4, 600, 160, 0), seed=0, draw=partial(sample, collapse=False)
+    )
     assert example_fit.settings["nodes"] > joint.settings["nodes"] == 0
     ours, theirs = example_fit.draws.some(4000), joint.draws.some(4000)
     for name in ours:
