@@ -4,6 +4,7 @@ Arrays end in ``[seat, debate]``. A vote is a label's code, `MISSING` or `SILENT
 """
 
 from collections.abc import Callable
+from itertools import accumulate
 from typing import NamedTuple
 
 import jax
@@ -86,7 +87,7 @@ def _uniform(key: Array, plan: Plan) -> Array:
 def _draw(chances: Array, uniform: Array, missing: Array) -> Array:
     """By the inverse distribution function, so that nearby beliefs mostly give the same vote."""
     level, label = (uniform - missing) / (1 - missing), jnp.zeros(uniform.shape, jnp.int8)
-    for chance, later in zip(chances[:-1], jnp.cumsum(chances[::-1], 0)[-2::-1], strict=True):
+    for chance, later in zip(chances[:-1], [*accumulate(chances[:0:-1])][::-1], strict=True):
         level -= chance
         label += (level >= 0) & (later > 0)
     return jnp.where(uniform < missing, jnp.int8(MISSING), label)

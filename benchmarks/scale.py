@@ -41,7 +41,16 @@ def million(folder: Path) -> pd.DataFrame:
     files, saved = logs.reading(str(10**6), folder), folder / "fit.nc"
     hawkdove, log = [sys.executable, "-m", "hawkdove"], [files["source"], "--evidence", files["evidence"]]
     commands = {
-        "approximate fit": [*hawkdove, "fit", *log, "--method", "approximate", "--out", folder / "near.nc", "--quiet"],
+        "approximate fit": [
+            *hawkdove,
+            "fit",
+            *log,
+            "--method",
+            "approximate",
+            "--out",
+            folder / "near.nc",
+            "--quiet",
+        ],
         "fit and save": [*hawkdove, "fit", *log, "--out", saved, "--quiet"],
         "beliefs": [sys.executable, "-c", f"import hawkdove; hawkdove.load({str(saved)!r}).beliefs()"],
         "what-if": [*hawkdove, "what-if", saved, "--add", "strong hawk"],
@@ -82,11 +91,19 @@ def simulator(folder: Path) -> pd.DataFrame:
     rates = {
         "hawkdove": rate(lambda: sum(each.rounds.size for each in scenario.debates(400))),
         "NumPy": max(
-            rate(lambda size=size: sum(synthetic.debates(rng.normal(0, 0.7, size), rng).shape[1] for _ in range(20)))
+            rate(
+                lambda size=size: sum(
+                    synthetic.debates(rng.normal(0, 0.7, size), rng).shape[1] for _ in range(20)
+                )
+            )
             for size in (300, 1000, 3000, 10_000)
         ),
     }
-    return pd.DataFrame({"million votes a second": rates}).div(1e6).assign(ratio=rates["hawkdove"] / rates["NumPy"])
+    return (
+        pd.DataFrame({"million votes a second": rates})
+        .div(1e6)
+        .assign(ratio=rates["hawkdove"] / rates["NumPy"])
+    )
 
 
 def scenario(_: Path) -> pd.DataFrame:
@@ -109,7 +126,9 @@ def memory(_: Path) -> pd.DataFrame:
     )
     for i in range(1, 101):
         votes, evidence = synthetic.tables(1000, seed=i)
-        hd.fit(hd.read_log(votes, evidence=evidence), chains=2, draws=50, warmup=40, retries=0, progress=False)
+        hd.fit(
+            hd.read_log(votes, evidence=evidence), chains=2, draws=50, warmup=40, retries=0, progress=False
+        )
         if i in (1, 2, 3, 5, 10, 25, 50, 75, 100):
             rows[i] = {"MB": psutil.Process().memory_info().rss / 1e6, "compilations so far": sum(compiled)}
     return pd.DataFrame(rows).T

@@ -104,7 +104,9 @@ def race(name: str, folder: Path, args: argparse.Namespace) -> pd.DataFrame:
         if row is None:
             # The most that it could have shown: every draw independent, and done the moment it was stopped.
             least = args.limit - COMPILING.get((tool, name), 0) * (tool == "NumPyro")
-            rows[tool] = dict.fromkeys(("cold", "warm", "sampling"), least) | {"ESS": np.prod(SIZES[name][::2])}
+            rows[tool] = dict.fromkeys(("cold", "warm", "sampling"), least) | {
+                "ESS": np.prod(SIZES[name][::2])
+            }
             continue
         with np.load(out) as saved:
             row |= {key: float(saved[key]) for key in ("sampling", "steps", "divergences")}

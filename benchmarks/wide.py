@@ -41,7 +41,10 @@ def readers(votes: pd.DataFrame, evidence: pd.DataFrame, folder: Path) -> Jobs:
     evidence.to_csv(folder / "evidence.csv", index=False)
     for kind, write in writers.items():
         write(folder / f"votes.{kind}")
-        yield f"read_log, {kind}", partial(hd.read_log, folder / f"votes.{kind}", evidence=folder / "evidence.csv")
+        yield (
+            f"read_log, {kind}",
+            partial(hd.read_log, folder / f"votes.{kind}", evidence=folder / "evidence.csv"),
+        )
     chats = [
         {
             "id": meeting,
@@ -96,7 +99,8 @@ def commands(folder: Path) -> Jobs:
 def journals(calls: int, folder: Path) -> Jobs:
     path, size = folder / "run.jsonl", max(calls // runner.CALLS_EACH, 3)
     cases = runner.CASES.iloc[[0] * size].assign(
-        case=[f"meeting {i}" for i in range(size)], truth=[("Lower", "Hold", "Raise")[i % 3] for i in range(size)]
+        case=[f"meeting {i}" for i in range(size)],
+        truth=[("Lower", "Hold", "Raise")[i % 3] for i in range(size)],
     )
     with runner.serving(0) as url:
         run = cache(partial(hd.run, out=path, base_url=url, cases=cases, concurrency=32, progress=False))
@@ -114,7 +118,12 @@ def timings(size: int, seed: int, only: list[str]) -> dict[str, float]:
     found = {}
     with tempfile.TemporaryDirectory() as name:
         folder, log = Path(name), hd.read_log(votes, evidence=evidence)
-        for jobs in (readers(votes, evidence, folder), fits(log, folder), commands(folder), journals(size, folder)):
+        for jobs in (
+            readers(votes, evidence, folder),
+            fits(log, folder),
+            commands(folder),
+            journals(size, folder),
+        ):
             for title, job in jobs:
                 if not only or any(text in title for text in only):
                     start = time.perf_counter()
@@ -131,7 +140,9 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", default=[])
     args = parser.parse_args()
     plt.switch_backend("agg")
-    table = pd.DataFrame({size: timings(size, args.seed, args.only) for size in (args.votes, 10 * args.votes)})
+    table = pd.DataFrame(
+        {size: timings(size, args.seed, args.only) for size in (args.votes, 10 * args.votes)}
+    )
     print(table.assign(growth=table.iloc[:, 1] / table.iloc[:, 0]).to_markdown(floatfmt=".2f"))
 
 

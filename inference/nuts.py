@@ -23,6 +23,10 @@ from inference.target import Layout, Point, Target, energy
 
 MAX_DEPTH = 9
 TUNING_DEPTH = 7
+CAUTION = 2.5
+"""Each retuning divides the rate of rejections by this."""
+ROUGH = 0.8
+"""A Gaussian in d dimensions takes steps of about 1.3/d^¼. Under this, the posterior has walls to diverge at."""
 
 
 class State(NamedTuple):
@@ -98,6 +102,8 @@ class Sampler:
     chains: list[Chain]
     tick: Callable[[], object]
     """Called after every draw."""
+    rejection: float | None = None
+    """The rate that the step size aims at, once tuned."""
     _stop: threading.Event = field(default_factory=threading.Event)
 
     def each[T](self, work: Callable[[Chain], T]) -> list[T]:
@@ -133,14 +139,14 @@ class Sampler:
             yield chain.point, Stats(*np.asarray(numbers).tolist())
         raise CancelledError
 
-    def _tune(self, draws: int, accept: float) -> list[Point]:
-        """Steer the step size to an acceptance rate. Returns some of the later draws of all chains."""
+    def _tune(self, draws: int, rejection: float) -> list[Point]:
+        """Steer the step size to a rate of rejections. Returns some of the later draws of all chains."""
         stride = math.ceil(draws * len(self.chains) * max(self.metric.centre.cases.size, 1) / 2e7)
 
         def tune(chain: Chain) -> tuple[list[Point], np.floating]:
             points, sizes = [], []
             for i, (point, stats) in enumerate(islice(self.walk(chain, TUNING_DEPTH), draws)):
-                chain.step_size *= math.exp((stats.acceptance_rate - accept) * 2 / (i + 2) ** 0.5)
+                chain.step_size *= math.exp((stats.acceptance_rate + rejection - 1) * 2 / (i + 2) ** 0.5)
                 sizes.append(chain.step_size)
                 if i >= draws // 5 and i % stride == 0:
                     points.append(point)
@@ -151,9 +157,14 @@ class Sampler:
             chain.step_size = math.exp(np.mean(sizes))
         return [point for some in points for point in some]
 
-    def warm_up(self, draws: int, accept: float) -> None:
-        """Refine the metric twice from all chains' draws, then settle the step size."""
+    def warm_up(self, draws: int) -> None:
+        """Refine the metric twice from all chains' draws, then settle the step size, with more care each time."""
+        rejection = self.rejection / CAUTION if self.rejection else 0.12
         for window in (draws // 4, draws // 2):
-            points = self._tune(window, accept)
+            points = self._tune(window, rejection)
             self.metric = geometry.refine(self.target, self.metric, points)
-        self._tune(draws - draws // 4 - draws // 2, accept)
+        size = sum(part.size for part in self.metric.centre)
+        if not self.rejection and self.chains[0].step_size * size**0.25 < ROUGH:
+            rejection /= CAUTION
+        self._tune(draws - draws // 4 - draws // 2, rejection)
+        self.rejection = rejection

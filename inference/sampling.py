@@ -16,9 +16,10 @@ from inference.geometry import Metric
 from inference.nuts import Chain, Sampler, Stats
 from inference.target import BATCH, Target, spec_of
 
-ACCEPTANCE = (0.88, 0.95, 0.98, 0.995)
-"""The rate that the step size aims at: first, then after each retuning."""
 GRIDS = (32, 48, 64, 96, 128, 192, 256, 384, 512, 768)
+FEW_GRIDS = (32, 64, 128, 256, 512, 768)
+MANY_CASES = 2000
+"""Below this, compiling for one more size of grid costs more than sampling on a finer one."""
 EVIDENCE_VALUES = 2e7
 """Draws of the cases' evidence are thinned to about this many numbers."""
 WATCHED_CASES = 500
@@ -41,11 +42,12 @@ def _collapsible(design: Design) -> bool:
 
 def _collapsed(design: Design, kinds: np.ndarray, rng: np.random.Generator) -> tuple[Target, Metric] | None:
     """The collapsed form on the smallest grid that is accurate around the mode, if there is one."""
-    for size in (192, GRIDS[-1]):
+    many = len(design.regressors) >= MANY_CASES
+    for size in (32, 128, 256, 768) if many else (128, 256, 768):
         target, metric = geometry.locate(Target.of(design, kinds, size))
         points = [metric.scatter(rng, 0.7) for _ in range(5)]
-        for used in GRIDS[: GRIDS.index(size) + 1]:
-            if target.grid_error(points, used) < MAX_GRID_ERROR / 4:
+        for used in GRIDS if many else FEW_GRIDS:
+            if used <= size and target.grid_error(points, used) < MAX_GRID_ERROR / 4:
                 return target.on_grid(used), metric
     return None
 
@@ -125,7 +127,8 @@ def _refine_grid(sampler: Sampler) -> float:
         return 0.0
     error = target.grid_error([chain.point for chain in sampler.chains], target.spec.nodes)
     if error > MAX_GRID_ERROR:
-        sampler.target = target.on_grid(next((n for n in GRIDS if n > target.spec.nodes), GRIDS[-1]))
+        grids = GRIDS if len(target.data.regressors) >= MANY_CASES else FEW_GRIDS
+        sampler.target = target.on_grid(next((n for n in grids if n > target.spec.nodes), grids[-1]))
     return error
 
 
@@ -153,7 +156,7 @@ def sample(
                 warmup = effort.warmup * (2 if tunings else 1)
                 bar.total = bar.n + effort.chains * (warmup + size)
                 bar.set_description("Retuning" if tunings else "Tuning")
-                sampler.warm_up(warmup, ACCEPTANCE[min(tunings, len(ACCEPTANCE) - 1)])
+                sampler.warm_up(warmup)
                 _refine_grid(sampler)
                 run, tunings = _Run(sampler, cases, stride), tunings + 1
             bar.total = bar.n + effort.chains * (size - run.size)
