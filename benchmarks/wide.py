@@ -1,6 +1,6 @@
 """Time every public function and command at a usual size and at ten times it.
 
-Run as ``python benchmarks/wide.py [--votes N] [--seed S] [--only TEXT ...]``, twice: the first run fills the compile cache.
+Compiling is included, unless an earlier run has filled the cache.
 """
 
 import argparse

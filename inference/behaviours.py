@@ -1,7 +1,7 @@
 """What members do: when they switch, how far apart they vote, and what they respond to."""
 
 from dataclasses import dataclass
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -56,7 +56,8 @@ class Survey:
         """Every quantity that the log has, and the notes on them."""
         fit, design = self.fit, self.fit.design
         reactions = Reactions(design, fit.draws.some(self.draws), self.units)
-        found, notes = {}, [fit.diagnostics.warning, self.units.note]
+        found: dict[str, Any] = {}
+        notes = [fit.diagnostics.warning, self.units.note]
         if design.talks:
             found |= reactions.switches(self.situations)
             notes.append(_SITUATIONS[self.situations])

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from inference.scenario import Scenario
 from inference.stage import Stage, find_meetings
 from inference.sweeps import copies, require_fit, shaped_like, shared_notes
 from inference.tally import credible, differ
+from inference.workers import spread
 
 MOVES = 64
 """An indicator moves in steps of this fraction of its logged range."""
@@ -167,9 +168,11 @@ def flip(
         *search.removals(unchanged, int(logged.argmax())),
         *search.moves(),
     ]
-    ranked = []
-    for path in paths:
-        if row := _smallest(path, lambda scenario: _outcome(scenario, logged, level), probability):
+    ranked, outcome = [], partial(_outcome, logged=logged, level=level)
+    for path, row in zip(
+        paths, spread([partial(_smallest, p, outcome, probability) for p in paths]), strict=True
+    ):
+        if row:
             rank = (True, row["size"] / path.sizes[-1]) if path.change == "move" else (False, row["size"])
             ranked.append(((*rank, -row["probability"]), row))
     rows = [row for _, row in sorted(ranked, key=lambda pair: pair[0])]

@@ -7,7 +7,7 @@ ones are the logged ones again, and only if it is not told.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -136,7 +136,12 @@ class Restaging:
         agent[here], role[here] = names.get_indexer(seats["agent"]), self._roles[0]
         turn = np.full((len(own.turn), *agent.shape), -1, own.turn.dtype)
         turn[:, *here] = own.turn[:, *there]
-        fields = {"agent": agent, "role": role, "turn": turn, "script": self._script(turn.shape)}
+        fields: dict[str, Any] = {
+            "agent": agent,
+            "role": role,
+            "turn": turn,
+            "script": self._script(turn.shape),
+        }
         return before, replace(before, names=tuple(names), protocol=self.protocol, **fields)
 
     def _script(self, shape: tuple[int, ...]) -> np.ndarray:
@@ -193,7 +198,7 @@ class Restaging:
             base,
             stage=before,
             cast=cast(self.fit.design, base.terms, newcomers, arms, base.seed),
-            repeats=max(repeats_for(self._logged), np.bincount(self.pairing.logged).max()),
+            repeats=max(repeats_for(self._logged), int(np.bincount(self.pairing.logged).max())),
         )
         changed = replace(baseline, stage=replace(after, peers=peers), evidence=self._evidence)
         return replace(self.unchanged, baseline=baseline, changed=changed, newcomers=newcomers)

@@ -14,6 +14,7 @@ from jax import Array
 from numpyro import handlers
 from numpyro.infer.util import log_density
 
+from beliefs import rules
 from inference import model
 from inference.design import Design, padded
 from inference.model import Data, Spec, Terms
@@ -27,9 +28,9 @@ type Layout = tuple[tuple[str, tuple[int, ...]], ...]
 class Point(NamedTuple):
     """A position, or a gradient."""
 
-    shared: Array | np.ndarray
+    shared: rules.Array
     """Every sampled site but the residuals, flattened."""
-    cases: Array | np.ndarray
+    cases: rules.Array
     """``[free direction, case]``: the residuals. It has no cases in the collapsed form."""
 
 

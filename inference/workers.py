@@ -1,6 +1,7 @@
 """Spreading work: over threads where compiled code does it, and over joblib's workers for whole jobs."""
 
 import threading
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import batched
@@ -42,5 +43,8 @@ def spread[T](
         raise HawkdoveError(f"jobs is a number of workers, or -1 for all cores, not {jobs!r}.")
     streams = joblib.parallel.get_active_backend()[0].supports_return_generator
     parallel = joblib.Parallel(jobs, return_as="generator" if streams else "list", batch_size=1)
-    results = parallel(joblib.delayed(_in_turn)(job) for job in work)
-    return list(tqdm(results, title, len(work), leave=False, disable=not progress))
+    with warnings.catch_warnings():
+        # loky takes the memory of compiled code for a leak, and replaces the worker between two jobs.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+        results = parallel(joblib.delayed(_in_turn)(job) for job in work)
+        return list(tqdm(results, title, len(work), leave=False, disable=not progress))

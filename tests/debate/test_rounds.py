@@ -26,6 +26,12 @@ ALL_SEVEN = [
 ]
 
 
+def test_cases_joined_from_several_frames_keep_their_own_rows(go):
+    log = go(cases=cases(3).set_axis([0, 1, 0])).log()
+    assert log.evidence["inflation"].to_dict() == {"c0": 0.0, "c1": 0.5, "c2": 1.0}
+    assert log.votes.groupby("case")["truth"].first().tolist() == ["Lower", "Hold", "Raise"]
+
+
 def test_defaults_are_the_papers(go, server):
     server.script = disagree
     log = go(cases=cases(1), rounds=None).log()

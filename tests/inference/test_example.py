@@ -103,7 +103,15 @@ def test_a_bad_scenario_gets_one_clear_error(example_fit, change, message):
 
 @pytest.mark.parametrize(
     "options",
-    [{"model": "lemma3"}, {"stances": 1}, {"draws": 0}, {"seed": -1}, {"drift": "era"}, {"priors": {}}],
+    [
+        {"model": "lemma3"},
+        {"method": "vi"},
+        {"stances": 1},
+        {"draws": 0},
+        {"seed": -1},
+        {"drift": "era"},
+        {"priors": {}},
+    ],
 )
 def test_bad_options_are_refused(options):
     with pytest.raises(hd.HawkdoveError):
