@@ -24,6 +24,7 @@ PEERS = Path(__file__).parent / "peers"
 TOOLS = {"hawkdove": "ours", "Stan": "cmdstan", "nutpie": "nutpie_pymc", "NumPyro": "plain_numpyro"}
 SIZES = dict.fromkeys(("bundled", "boe", "mmlu", "4000"), (2, 500, 1000)) | {"100000": (2, 100, 100)}
 """The peers' chains, warm-up and draws. hawkdove always runs with its defaults."""
+SLOW = {("Stan", "bundled"): (2, 300, 400), ("Stan", "mmlu"): (2, 300, 400), ("Stan", "4000"): (2, 150, 150)}
 FEW = (2, 1, 2)
 COMPILING: dict[object, float] = {}
 
@@ -85,7 +86,7 @@ def _peer(tool: str, name: str, out: Path, cache: Path, args: argparse.Namespace
         cold, warm = (timed([*command, *FEW], cache) for _ in range(2))
         assert cold and warm
         COMPILING[key] = cold["seconds"] - warm["seconds"]
-    if not (run := timed([*command, *SIZES[name]], cache, args.limit)):
+    if not (run := timed([*command, *SLOW.get((tool, name), SIZES[name])], cache, args.limit[name])):
         return None
     # NumPyro compiles the number of draws into its program, so its full run is a cold one.
     again = COMPILING[key] * (tool == "NumPyro")
@@ -103,7 +104,7 @@ def race(name: str, folder: Path, args: argparse.Namespace) -> pd.DataFrame:
         row = _peer(tool, name, out, cache, args) if terms else _ours(reading, out, cache)
         if row is None:
             # The most that it could have shown: every draw independent, and done the moment it was stopped.
-            least = args.limit - COMPILING.get((tool, name), 0) * (tool == "NumPyro")
+            least = args.limit[name] - COMPILING.get((tool, name), 0) * (tool == "NumPyro")
             rows[tool] = dict.fromkeys(("cold", "warm", "sampling"), least) | {
                 "ESS": np.prod(SIZES[name][::2])
             }
@@ -128,8 +129,9 @@ def main() -> None:
     parser.add_argument("--peers", nargs="*", choices=[*TOOLS][1:], default=[*TOOLS][1:])
     parser.add_argument("--python", default=sys.executable, help="one that has PyMC, nutpie and CmdStanPy")
     parser.add_argument("--data", type=Path, default=logs.DATA)
-    parser.add_argument("--limit", type=float, default=3600, help="stop a fit after so many seconds")
+    parser.add_argument("--patience", type=float, default=100, help="a peer's seconds on 100,000 votes")
     args = parser.parse_args()
+    args.limit = dict.fromkeys(SIZES, 900) | {"100000": args.patience}
     with tempfile.TemporaryDirectory() as folder:
         for name in args.logs or SIZES:
             print(f"\n{name}\n\n{race(name, Path(folder), args).to_markdown(floatfmt='.4g')}", flush=True)

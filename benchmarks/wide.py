@@ -135,7 +135,7 @@ def timings(size: int, seed: int, only: list[str]) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--votes", type=int, default=2000)
+    parser.add_argument("--votes", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--only", nargs="+", default=[])
     args = parser.parse_args()

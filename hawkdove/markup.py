@@ -1,7 +1,7 @@
 """Users' text as plain text in LaTeX, Markdown and spreadsheets."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 _LIGATURES = re.compile(r"(?<=-)(?=-)|(?<=[`'!?])(?=[`'])|(?<=,)(?=,)")
@@ -23,9 +23,14 @@ def _encoder() -> Any:
     return encode.UnicodeToLatexEncoder(conversion_rules=[ours, "defaults"], unknown_char_warning=False)
 
 
+@lru_cache(4096)
+def _escaped(text: str) -> str:
+    return "{}".join(_encoder().unicode_to_latex(part) for part in _LIGATURES.split(one_line(text)))
+
+
 def latex(text: object) -> str:
     """Scripts that LaTeX has no commands for, such as Chinese, are kept for XeLaTeX or LuaLaTeX to set."""
-    escaped = "{}".join(_encoder().unicode_to_latex(part) for part in _LIGATURES.split(one_line(text)))
+    escaped = _escaped(str(text))
     return "{}" * escaped.startswith(("[", "*")) + escaped  # or the line break before it would take an option
 
 

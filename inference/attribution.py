@@ -15,6 +15,7 @@ from beliefs.errors import unknown
 from beliefs.log import Log
 from beliefs.results import Table, noted
 from inference import model
+from inference.compiling import compiled
 from inference.model import Data, Terms
 from inference.stage import find_meetings
 from inference.summaries import chunks
@@ -48,7 +49,7 @@ def _switched(votes: model.Situation, evidence: Array, switches: Array, ordered:
     return update.stance_positions(len(stances)) @ stances if ordered else (stances * votes.label).sum(0)
 
 
-@jax.jit(static_argnums=2)
+@compiled(2)
 def _values(draws: Terms, data: Data, ordered: bool) -> Array:
     """``[setting, vote]``, averaged over draws."""
 

@@ -1,6 +1,5 @@
 """A fit as an ``xarray.DataTree`` in ArviZ's layout."""
 
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import jax
@@ -11,6 +10,7 @@ from numpyro import handlers
 
 from beliefs.errors import HawkdoveError
 from inference import model, summaries
+from inference.compiling import compiled
 from inference.design import Design
 from inference.diagnostics import PEER_TERMS
 from inference.draws import AXES, stance_names
@@ -24,7 +24,7 @@ MOST_POINTWISE = 5e8
 PRIOR_DRAWS = 1000
 
 
-@partial(jax.jit, static_argnums=0)
+@compiled(0)
 def _prior(spec: Spec, data: Data, keys: Array) -> Terms:
     return jax.vmap(lambda key: handlers.seed(model.prior, key)(spec, data))(keys)
 

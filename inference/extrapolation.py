@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from inference.scenario import Scenario
 
 PILOTS = 24
+PILOT_VOTES = 4_000_000
+"""Large logs have fewer pilots, down to 4, to keep pilots times votes near this."""
 NOTABLE = 0.1
 
 
@@ -40,7 +42,8 @@ def _situations(rehearsal: Rehearsal) -> tuple[np.ndarray, np.ndarray]:
             -1, PATTERNS
         ), by_role
 
-    draws = range(0, len(rehearsal), max(len(rehearsal) // PILOTS, 1))
+    pilots = min(max(PILOT_VOTES // len(rehearsal.design.case), 4), PILOTS)
+    draws = range(0, len(rehearsal), max(len(rehearsal) // pilots, 1))
     cells, roles = zip(*in_threads(count, draws), strict=True)
     return np.sum(cells, 0), np.sum(roles, 0)
 

@@ -10,6 +10,7 @@ from beliefs.errors import HawkdoveError, unknown, whole
 from beliefs.features import Features
 from beliefs.log import Log
 from inference.approximation import approximate
+from inference.compiling import keep_compiled_code
 from inference.convergence import Convergence
 from inference.design import Design, Model, Options, Sharing, Slopes
 from inference.draws import Draws
@@ -17,7 +18,6 @@ from inference.priors import Priors
 from inference.result import Fit
 from inference.roster import Roster
 from inference.sampling import Effort, sample
-from inference.target import keep_compiled_code
 
 type Method = Literal["nuts", "approximate"]
 type Drawing = Callable[[Design, Effort, int, bool], tuple[Draws, Convergence, dict[str, Any]]]

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ from jax import Array
 from numpyro.infer.hmc_util import IntegratorState, build_tree, euclidean_kinetic_energy, velocity_verlet
 
 from inference import geometry
+from inference.compiling import compiled
 from inference.geometry import Metric
 from inference.model import Data, Spec
 from inference.target import Layout, Point, Target, energy
@@ -55,7 +55,7 @@ def _unflat(metric: Metric, flat: Array | np.ndarray) -> Point:
     return Point(flat[: len(metric.root)], flat[len(metric.root) :].reshape(metric.centre.cases.shape))
 
 
-@partial(jax.jit, static_argnums=(0, 1))
+@compiled(0, 1)
 def _transition(
     spec: Spec, layout: Layout, data: Data, metric: Metric, state: State, noise: np.ndarray, seed: np.ndarray
 ) -> tuple[State, Array]:

@@ -13,6 +13,7 @@ from jax import Array
 from beliefs import update
 from beliefs.encode import one_hot
 from inference import model
+from inference.compiling import compiled
 from inference.design import Design
 from inference.evidence import with_values
 from inference.model import Data, Terms
@@ -25,7 +26,7 @@ SWITCHES = ("switch_majority", "switch_dissenter", "switch_unopposed")
 RESPONSE = "response_"
 
 
-@jax.jit
+@compiled()
 def _expected(draws: Terms, data: Data, values: Array, step: Array) -> Array:
     """``[draw, vote]``: the mean of ``values``, ``[label, vote]``, with the features moved by ``step``."""
 

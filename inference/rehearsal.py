@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import jax
@@ -15,6 +15,7 @@ from beliefs.simulate import Debates, Plan, Rules, simulate
 from beliefs.update import Heard, Mind, Scale
 from inference import doubt
 from inference.cast import Cast, name_number
+from inference.compiling import compiled
 from inference.design import Design
 from inference.doubt import Doubt
 from inference.stage import Stage
@@ -47,7 +48,7 @@ class Draw(NamedTuple):
     noise: Array
 
 
-@partial(jax.jit, static_argnums=0)
+@compiled(0)
 def _play(how: Rules, stage: Set, draw: Draw, novel: Doubt) -> Debates:
     """Debates whose last axes are ``[repeat, meeting]``."""
     repeats = len(stage.repeats)

@@ -14,13 +14,13 @@ from beliefs.results import Table
 from beliefs.rules import Decision, Stop
 from beliefs.tables import Source
 from inference import counterfactual, prediction, summaries
+from inference.compiling import keep_compiled_code
 from inference.convergence import Audit, Convergence
 from inference.design import Design
 from inference.diagnostics import Diagnostics, diagnose
 from inference.draws import Draws
 from inference.prediction import Prediction
 from inference.scenario import Scenario
-from inference.target import keep_compiled_code
 
 if TYPE_CHECKING:
     import xarray as xr

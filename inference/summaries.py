@@ -14,6 +14,7 @@ from beliefs import update
 from beliefs.errors import HawkdoveError, listing
 from beliefs.results import Table, estimate, noted
 from inference import model
+from inference.compiling import compiled
 from inference.design import Design, padded
 from inference.diagnostics import experience
 from inference.draws import stance_names
@@ -30,8 +31,8 @@ WORK = 1e8
 
 def _against_colleagues(design: Design, leans: np.ndarray) -> np.ndarray:
     """Each spell's lean less the mean of those it sat beside, weighted by meetings together."""
-    seats = np.unique([pd.factorize(design.log.votes["meeting"])[0], design.roster.spell], axis=1)
-    sat = csr_array((np.ones(seats.shape[1]), tuple(seats)))
+    seats = pd.factorize(design.log.votes["meeting"])[0], design.roster.spell
+    sat = csr_array((np.ones(len(design.case)), seats)).sign()
     together, member = (sat.T @ sat).toarray(), design.pooling.member
     together[member[:, None] == member] = 0
     with np.errstate(invalid="ignore"):
@@ -141,7 +142,7 @@ def emission(fit: "Fit") -> Table:
     return noted(pd.concat(frames, names=["persona"]), [fit.diagnostics.warning])
 
 
-@jax.jit
+@compiled()
 def _opening_beliefs(draws: Terms, regressors: Array, weights: Array, allowed: Array | None) -> Array:
     """``[stance, member]``, averaged over draws and weighted cases."""
 
@@ -183,7 +184,7 @@ def chunks(design: Design, rows: np.ndarray) -> Iterator[tuple[Data, int]]:
         yield Data(design.pooling, design.regressors, design.usual_peers, votes), len(some)
 
 
-@jax.jit
+@compiled()
 def _beliefs(draws: Terms, data: Data) -> Array:
     """Rows of P(θ) before the vote, P(θ) after it and P(vote), averaged over draws."""
 
@@ -218,7 +219,7 @@ def beliefs(fit: "Fit") -> Table:
     return noted(table.join(pd.DataFrame(columns)), [fit.diagnostics.warning])
 
 
-@jax.jit
+@compiled()
 def _log_likelihood(draws: Terms, data: Data) -> Array:
     return jax.lax.map(
         lambda t: model.situation(t, data).log_likelihood(t["evidence"][:, data.votes.case]), draws

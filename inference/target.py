@@ -1,21 +1,20 @@
 """The model as a log density over flat arrays, compiled once for each structure and size."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import platformdirs
 from jax import Array
 from numpyro import handlers
 from numpyro.infer.util import log_density
 
 from beliefs import rules
 from inference import model
+from inference.compiling import compiled
 from inference.design import Design, padded
 from inference.model import Data, Spec, Terms
 from inference.quadrature import Spacing, Tally
@@ -32,15 +31,6 @@ class Point(NamedTuple):
     """Every sampled site but the residuals, flattened."""
     cases: rules.Array
     """``[free direction, case]``: the residuals. It has no cases in the collapsed form."""
-
-
-def keep_compiled_code() -> None:
-    """Have JAX keep compiled code between runs, unless the user has arranged that or switched it off."""
-    if jax.config.jax_compilation_cache_dir is None and jax.config.jax_enable_compilation_cache:
-        folder = platformdirs.user_cache_path("hawkdove") / "jax"
-        if os.access(next(path for path in (folder, *folder.parents) if path.exists()), os.W_OK):
-            jax.config.update("jax_compilation_cache_dir", str(folder))
-            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
 
 
 def spec_of(design: Design) -> Spec:
@@ -68,7 +58,7 @@ def _sites(layout: Layout, point: Point) -> dict[str, Array]:
     return sites | {"raw_residual": jnp.asarray(point.cases)}
 
 
-@partial(jax.jit, static_argnums=(0, 1))
+@compiled(0, 1)
 def energy(spec: Spec, layout: Layout, data: Data, point: Point) -> tuple[tuple[Array, Terms], Point]:
     """The negative log posterior density, the prior sd of each pooled site, and the density's gradient."""
 
@@ -81,7 +71,7 @@ def energy(spec: Spec, layout: Layout, data: Data, point: Point) -> tuple[tuple[
     return jax.value_and_grad(potential, has_aux=True)(point)
 
 
-@partial(jax.jit, static_argnums=(0, 1, 2))
+@compiled(0, 1, 2)
 def _reveal(spec: Spec, layout: Layout, cases: bool, data: Data, points: Point, seeds: np.ndarray) -> Terms:
     def one(point: Point, seed: Array) -> Terms:
         keys = jax.random.split(seed, 3)
@@ -106,7 +96,7 @@ def _reveal(spec: Spec, layout: Layout, cases: bool, data: Data, points: Point, 
     return jax.lax.map(lambda pair: one(*pair), (points, seeds))
 
 
-@partial(jax.jit, static_argnums=0)
+@compiled(0)
 def _trace(spec: Spec, data: Data) -> dict[str, Array]:
     trace = handlers.trace(handlers.seed(model.prior, 0)).get_trace(spec, data)
     return {name: site["value"] for name, site in trace.items() if site["type"] == "sample"}

@@ -11,7 +11,7 @@ import joblib
 from tqdm.auto import tqdm
 
 from beliefs.errors import HawkdoveError
-from inference.target import keep_compiled_code
+from inference.compiling import keep_compiled_code
 
 _TRACING = threading.Lock()
 """NumPyro's handlers share one stack, so jobs in one process take turns."""

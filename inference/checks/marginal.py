@@ -13,6 +13,7 @@ from jax import Array
 from scipy.special import gammaln, logsumexp, softmax
 
 from inference import model
+from inference.compiling import compiled
 from inference.design import Design, padded
 from inference.model import Data, Terms
 from inference.target import spec_of
@@ -34,7 +35,7 @@ class Marginal(NamedTuple):
     """What sampling the residuals adds to each score."""
 
 
-@jax.jit
+@compiled()
 def _log_likelihood(draws: Terms, data: Data, later: Array, evidence: Array) -> Array:
     """``[source, draw, (opening, all), case]``, at evidence ``[source, draw, direction, case]``."""
     cases = evidence.shape[-1]

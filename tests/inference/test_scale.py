@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 
 import hawkdove as hd
+from inference.target import Target, energy
 
 SHORT = {"chains": 2, "draws": 25, "warmup": 20, "retries": 0, "progress": False}
 
@@ -23,6 +24,16 @@ def test_a_log_with_fewer_meetings_compiles_nothing(example_fit, caplog):
     with jax.log_compiles():
         hd.fit(fewer, **SHORT)
     assert [line for line in caplog.messages if "Compiling" in line] == []
+
+
+def test_no_matrix_product_of_the_gradient_is_left_to_a_gpus_low_precision(example_fit):
+    design = example_fit.design
+    with jax.enable_x64():
+        target = Target.of(design, design.kinds(by_case=False), 128)
+        code = energy.lower(target.spec, target.layout, target.data, target.origin).as_text()
+    products = [line for line in code.splitlines() if "stablehlo.dot_general" in line]
+    assert products
+    assert [line for line in products if "HIGHEST" not in line] == []
 
 
 @pytest.mark.slow
