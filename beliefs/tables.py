@@ -155,8 +155,6 @@ def _from_frame(source: Any) -> pd.DataFrame:
     if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
         repeated = all(name in frame.columns for name in frame.index.names)
         frame = frame.reset_index(drop=repeated, allow_duplicates=True)
-    elif not frame.index.is_unique:
-        frame = frame.reset_index(drop=True)
     return frame.rename_axis(index="row", columns=None)
 
 

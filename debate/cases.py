@@ -43,11 +43,13 @@ def table_cases(source: Source, fields: Collection[str], labels: Sequence[str]) 
         refuse(table[name].isna(), table[name], where, "is empty. Fill it in.")
     names = iso_if_dates(table[key])
     refuse(names.map(name_key).duplicated(), table[key], where, "is there twice. Give each case one row.")
-    truths = to_labels(table["truth"], labels, False, where).dropna() if "truth" in table else pd.Series()
+    truths = to_labels(table["truth"], labels, False, where) if "truth" in table else [None] * len(table)
     numbers = _numbers(source, table, key)
     return [
-        Briefing(names[line], {name: row[name] for name in sorted(fields)}, _finite(x), truths.get(line))
-        for (line, row), x in zip(table.to_dict("index").items(), numbers, strict=True)
+        Briefing(
+            case, {name: row[name] for name in sorted(fields)}, _finite(x), None if pd.isna(truth) else truth
+        )
+        for case, row, x, truth in zip(names, table.to_dict("records"), numbers, truths, strict=True)
     ]
 
 
