@@ -129,7 +129,7 @@ def main() -> None:
     parser.add_argument("--peers", nargs="*", choices=[*TOOLS][1:], default=[*TOOLS][1:])
     parser.add_argument("--python", default=sys.executable, help="one that has PyMC, nutpie and CmdStanPy")
     parser.add_argument("--data", type=Path, default=logs.DATA)
-    parser.add_argument("--patience", type=float, default=100, help="a peer's seconds on 100,000 votes")
+    parser.add_argument("--patience", type=float, default=75, help="a peer's seconds on 100,000 votes")
     args = parser.parse_args()
     args.limit = dict.fromkeys(SIZES, 900) | {"100000": args.patience}
     with tempfile.TemporaryDirectory() as folder:

@@ -67,7 +67,7 @@ class Votes(NamedTuple):
 def padded(size: int) -> int:
     """The next of a few sizes, so that similar logs share compiled code. Small arrays cost little to widen."""
     bits = size.bit_length()
-    step = max(2 ** (bits - 3), min(2 ** (bits - 1), 128), 32)
+    step = max(2 ** (bits - 3), min(2 ** (bits - 2), 128), 32)
     return -(-size // step) * step
 
 

@@ -94,11 +94,17 @@ def _standard(name: str, shape: tuple[int, ...], sd: Array | float = 1.0) -> Arr
     return jnp.asarray(numpyro.sample(f"raw_{name}", dist.Normal(jnp.zeros(shape), sd, validate_args=False)))
 
 
+def centring(data: Data, name: str, sd: Array) -> tuple[Array, Array]:
+    """The prior sd of a pooled site's raw entries, and the factor that turns them into the term's."""
+    width = jnp.sqrt(1 + data.information.get(name, 0.0) * sd**2)
+    return width, sd / width
+
+
 def _pooled(data: Data, name: str, sd: Array, shape: tuple[int, ...]) -> Array:
     """Normal(0, sd), sampled non-centred where the votes say little and centred where they say much."""
     numpyro.deterministic(f"sd_{name}", sd)
-    width = jnp.sqrt(1 + data.information.get(name, 0.0) * sd**2)
-    return _standard(name, shape, width) * (sd / width)
+    width, factor = centring(data, name, sd)
+    return _standard(name, shape, width) * factor
 
 
 def _deviations(spec: Spec, data: Data, name: str, spreads: Array, lead: tuple[int, ...] = ()) -> Array:
@@ -169,6 +175,11 @@ def _leans(spec: Spec, data: Data) -> Terms:
     return terms
 
 
+def case_spread(spec: Spec) -> Array:
+    """Sample the sd of the cases' residuals."""
+    return spec.unit * _positive(spec, "case_spread")
+
+
 def _evidence(spec: Spec, data: Data) -> Terms:
     shape = (spec.axes.shape[1], data.regressors.shape[1])
     unit = spec.unit / max(shape[1], 1) ** 0.5
@@ -176,7 +187,7 @@ def _evidence(spec: Spec, data: Data) -> Terms:
     terms = {
         "intercept": spec.unit * spec.axes @ _normal(spec, "intercept", shape[:1]),
         "slopes": spec.axes @ (spec.unit * mean + unit * sd * _standard("slopes", shape)),
-        "case_spread": spec.unit * _positive(spec, "case_spread"),
+        "case_spread": case_spread(spec),
     }
     if spec.options.slopes != "shared":
         pooling, by_arm = data.pooling, spec.options.slopes == "arm"

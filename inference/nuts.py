@@ -19,6 +19,7 @@ from inference import geometry
 from inference.compiling import compiled
 from inference.geometry import Metric
 from inference.model import Data, Spec
+from inference.stirring import stir
 from inference.target import Layout, Point, Target, energy
 
 MAX_DEPTH = 9
@@ -120,20 +121,29 @@ class Sampler:
                 self._stop.set()
                 raise
 
+    @property
+    def stirs(self) -> bool:
+        """Whether `stir` runs before each draw."""
+        return not self.target.spec.nodes
+
+    def _state(self, point: Point) -> State:
+        value, gradient = self.target.energy(point)
+        state = State(
+            _flat(self.metric.rounded(point)), np.asarray(value), _flat(self.metric.pulled(gradient))
+        )
+        return state if self.stirs else jax.device_put(state)
+
     def walk(self, chain: Chain, depth: int = MAX_DEPTH) -> Iterator[tuple[Point, Stats]]:
         """The chain's draws, without end."""
-        target, metric = self.target, jax.device_put(self.metric)
-        value, gradient = target.energy(chain.point)
-        start = (
-            _flat(self.metric.rounded(chain.point)),
-            np.asarray(value),
-            _flat(self.metric.pulled(gradient)),
-        )
-        state = jax.device_put(State(*start))
+        target, metric, state = self.target, jax.device_put(self.metric), None
+        model = target.spec, target.layout, target.data
         while not self._stop.is_set():
-            noise = np.append(chain.rng.standard_normal(len(start[0])), [chain.step_size, depth])
-            seed = chain.rng.integers(2**32, size=2, dtype=np.uint32)
-            state, numbers = _transition(target.spec, target.layout, target.data, metric, state, noise, seed)
+            seeds = chain.rng.integers(2**32, size=(2, 2), dtype=np.uint32)
+            if self.stirs:
+                chain.point, state = Point(*map(np.asarray, stir(*model, chain.point, seeds[0]))), None
+            state = state or self._state(chain.point)
+            noise = np.append(chain.rng.standard_normal(len(state.position)), [chain.step_size, depth])
+            state, numbers = _transition(*model, metric, state, noise, seeds[1])
             chain.point = self.metric.position(_unflat(self.metric, np.asarray(state.position)))
             self.tick()
             yield chain.point, Stats(*np.asarray(numbers).tolist())
@@ -160,6 +170,14 @@ class Sampler:
     def warm_up(self, draws: int) -> None:
         """Refine the metric twice from all chains' draws, then settle the step size, with more care each time."""
         rejection = self.rejection / CAUTION if self.rejection else 0.12
+        if self.stirs:  # NumPyro's handlers share one stack, so the threads must find this traced.
+            stir(
+                self.target.spec,
+                self.target.layout,
+                self.target.data,
+                self.chains[0].point,
+                np.zeros(2, np.uint32),
+            )
         for window in (draws // 4, draws // 2):
             points = self._tune(window, rejection)
             self.metric = geometry.refine(self.target, self.metric, points)

@@ -17,7 +17,7 @@ from inference.nuts import Chain, Sampler, Stats
 from inference.target import BATCH, Target, spec_of
 
 GRIDS = (32, 48, 64, 96, 128, 192, 256, 384, 512, 768)
-FEW_GRIDS = (32, 64, 128, 256, 512, 768)
+FEW_GRIDS = (32, 64, 96, 128, 256, 512, 768)
 MANY_CASES = 2000
 """Below this, compiling for one more size of grid costs more than sampling on a finer one."""
 EVIDENCE_VALUES = 2e7
@@ -43,7 +43,7 @@ def _collapsible(design: Design) -> bool:
 def _collapsed(design: Design, kinds: np.ndarray, rng: np.random.Generator) -> tuple[Target, Metric] | None:
     """The collapsed form on the smallest grid that is accurate around the mode, if there is one."""
     many = len(design.regressors) >= MANY_CASES
-    for size in (32, 128, 256, 768) if many else (128, 256, 768):
+    for size in (32, 128, 256, 768) if many else (96, 256, 768):
         target, metric = geometry.locate(Target.of(design, kinds, size))
         points = [metric.scatter(rng, 0.7) for _ in range(5)]
         for used in GRIDS if many else FEW_GRIDS:
@@ -120,13 +120,13 @@ class _Run:
         return Draws(terms, kept, self.stride, stats), convergence
 
 
-def _refine_grid(sampler: Sampler) -> float:
+def _refine_grid(sampler: Sampler, tolerance: float) -> float:
     """Measure the grid's error where the chains are, and move to a finer one if it is too large."""
     target = sampler.target
     if not target.spec.nodes:
         return 0.0
     error = target.grid_error([chain.point for chain in sampler.chains], target.spec.nodes)
-    if error > MAX_GRID_ERROR:
+    if error > tolerance:
         grids = GRIDS if len(target.data.regressors) >= MANY_CASES else FEW_GRIDS
         sampler.target = target.on_grid(next((n for n in grids if n > target.spec.nodes), grids[-1]))
     return error
@@ -157,7 +157,7 @@ def sample(
                 bar.total = bar.n + effort.chains * (warmup + size)
                 bar.set_description("Retuning" if tunings else "Tuning")
                 sampler.warm_up(warmup)
-                _refine_grid(sampler)
+                _refine_grid(sampler, MAX_GRID_ERROR / 2)
                 run, tunings = _Run(sampler, cases, stride), tunings + 1
             bar.total = bar.n + effort.chains * (size - run.size)
             bar.set_description("Sampling")
@@ -168,7 +168,7 @@ def sample(
                 "step_size": chains[0].step_size,
                 "retries": retry,
             }
-            convergence = convergence._replace(grid_error=_refine_grid(sampler))
+            convergence = convergence._replace(grid_error=_refine_grid(sampler, MAX_GRID_ERROR))
             if convergence.ok:
                 break
             if convergence.divergences or convergence.max_rhat > 1.1 or not convergence.exact:

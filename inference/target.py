@@ -52,10 +52,11 @@ def slices(layout: Layout) -> dict[str, slice]:
     }
 
 
-def _sites(layout: Layout, point: Point) -> dict[str, Array]:
+def sites(layout: Layout, point: Point) -> dict[str, Array]:
+    """The sampled sites' values at a point."""
     parts = jnp.split(point.shared, [place.stop for place in slices(layout).values()][:-1])
-    sites = {name: part.reshape(shape) for (name, shape), part in zip(layout, parts, strict=True)}
-    return sites | {"raw_residual": jnp.asarray(point.cases)}
+    shared = {name: part.reshape(shape) for (name, shape), part in zip(layout, parts, strict=True)}
+    return shared | {"raw_residual": jnp.asarray(point.cases)}
 
 
 @compiled(0, 1)
@@ -64,7 +65,7 @@ def energy(spec: Spec, layout: Layout, data: Data, point: Point) -> tuple[tuple[
 
     def potential(at: Point) -> tuple[Array, Terms]:
         density, trace = log_density(
-            model.collapsed if spec.nodes else model.joint, (spec, data), {}, _sites(layout, at)
+            model.collapsed if spec.nodes else model.joint, (spec, data), {}, sites(layout, at)
         )
         return -density, {name: trace[f"sd_{name}"]["value"] for name in data.information}
 
@@ -78,7 +79,7 @@ def _reveal(spec: Spec, layout: Layout, cases: bool, data: Data, points: Point, 
         with (
             handlers.trace() as trace,
             handlers.seed(rng_seed=keys[0]),
-            handlers.substitute(data=_sites(layout, point)),
+            handlers.substitute(data=sites(layout, point)),
         ):
             terms = model.prior(spec._replace(talks=True), data)
             if cases and not spec.nodes:
