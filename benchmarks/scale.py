@@ -51,7 +51,7 @@ def million(folder: Path) -> pd.DataFrame:
             folder / "near.nc",
             "--quiet",
         ],
-        "fit and save": [*hawkdove, "fit", *log, "--out", saved, "--quiet"],
+        "fit of 4 × 250 draws": [*hawkdove, "fit", *log, "--draws=250", "--out", saved, "--quiet"],
         "beliefs": [sys.executable, "-c", f"import hawkdove; hawkdove.load({str(saved)!r}).beliefs()"],
         "what-if": [*hawkdove, "what-if", saved, "--add", "strong hawk"],
         "report": [*hawkdove, "report", saved, "--out", folder / "report.html"],

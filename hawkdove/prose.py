@@ -153,6 +153,8 @@ def _sampling(fit: Fit) -> list[str]:
         f"We drew {count(chains, 'chain')} of {draws:,} draws with the No-U-Turn sampler, after "
         f"{settings['warmup']:,} warm-up steps (seed {settings['seed']})."
     )
+    if not settings.get("nodes"):
+        drawn += " Metropolis updates of the residuals and their SD alternated with its steps."
     if health.audit:
         drawn = (
             f"We took {draws:,} independent draws from a Gaussian variational approximation (seed "

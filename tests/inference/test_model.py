@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpyro import handlers
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 from scipy.stats import norm
 
 import hawkdove as hd
@@ -23,7 +23,8 @@ from inference.convergence import rhat_and_ess
 from inference.design import Design, Options
 from inference.export import prior_draws
 from inference.roster import Roster
-from inference.target import Target
+from inference.stirring import stir
+from inference.target import Target, slices
 
 LEANS = {"dove1": -0.4, "centre1": 0.0, "centre2": 0.1, "hawk1": 0.3}
 EVIDENCE = np.linspace(-1.2, 1.2, 12)
@@ -118,6 +119,24 @@ def test_the_grid_integrates_each_case_jointly_over_its_votes(log, precision):
                 [committee.chances(row.agent, u, heard, row.round)[row.code] for u in dense]
             )
     assert np.asarray(found)[: len(EVIDENCE)] == pytest.approx(logsumexp(sums, 1), abs=2e-3)
+
+
+def test_stirring_alone_samples_the_spread_that_the_grid_gives(log):
+    design, rng = design_of(log, model="lemma2"), np.random.default_rng(0)
+    with jax.enable_x64():
+        grid, joint = (Target.of(design, design.kinds(by_case=not nodes), nodes) for nodes in (128, 0))
+        centred = {"residual": rng.uniform(0, 20, joint.origin.cases.shape)}
+        joint = joint.informed(joint.data.information | centred)
+        place, raws = slices(joint.layout)["raw_case_spread"].start, np.linspace(-3, 4, 71)
+        only = np.eye(len(grid.origin.shared))[place]
+        exact = softmax([-grid.energy(grid.origin._replace(shared=raw * only))[0] for raw in raws])
+        point, drawn = joint.origin, []
+        for seed in rng.integers(2**32, size=(1500, 2), dtype=np.uint32):
+            point = jax.device_get(stir(joint.spec, joint.layout, joint.data, point, seed))
+            drawn.append(point.shared[place])
+    mean = exact @ raws
+    sd = np.sqrt(exact @ (raws - mean) ** 2)
+    assert (np.mean(drawn[20:]), np.std(drawn[20:])) == pytest.approx((mean, sd), abs=0.1 * sd)
 
 
 def test_centring_a_pooled_site_leaves_its_prior_alone(log):
