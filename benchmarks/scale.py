@@ -21,6 +21,8 @@ from inference.checks.refits import design_of
 from inference.fitting import options_for
 from inference.sampling import prepare
 
+SHORT = ("--chains=2", "--draws=100", "--warmup=60", "--retries=0")
+
 
 def gradient(folder: Path) -> pd.DataFrame:
     """The time of one gradient in each form of the likelihood."""
@@ -51,7 +53,7 @@ def million(folder: Path) -> pd.DataFrame:
             folder / "near.nc",
             "--quiet",
         ],
-        "fit of 4 × 250 draws": [*hawkdove, "fit", *log, "--draws=250", "--out", saved, "--quiet"],
+        "a short NUTS fit": [*hawkdove, "fit", *log, *SHORT, "--out", saved, "--quiet"],
         "beliefs": [sys.executable, "-c", f"import hawkdove; hawkdove.load({str(saved)!r}).beliefs()"],
         "what-if": [*hawkdove, "what-if", saved, "--add", "strong hawk"],
         "report": [*hawkdove, "report", saved, "--out", folder / "report.html"],
