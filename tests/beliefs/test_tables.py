@@ -33,7 +33,7 @@ def column(*cells):
         *(CLEAN.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252")),
         *(FRAME.to_csv(sep=separator, index=False).encode() for separator in ";\t|"),
         *(CLEAN.replace("\n", end).encode() for end in ("\r\n", "\r", "\n\n", ",\n", "\n,,\n")),
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),
         f"Votes, by name\nName,Exported today\n\n{CLEAN}\nSource: minutes, 2024\n".encode(),
         f"sep=,\n{CLEAN}Total,5,\n".encode(),
         f"```csv\n{CLEAN}```\n".encode(),
@@ -93,7 +93,7 @@ def test_half_an_emoji_and_a_long_id_survive_json():
         (b"\x89PNG\0\0\0", "not text"),
         (b"PAR1 no", "damaged Parquet"),
         (b"PK\x03\x04 no", "not a readable workbook"),
-        (gzip.compress(CLEAN.encode())[:-9], "Cannot read"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "Cannot read"),
     ],
 )
 def test_broken_files(data, message):
@@ -108,7 +108,7 @@ def test_limits(monkeypatch):
             read_table(source)
     monkeypatch.setattr(tables, "MOST_BYTES", 1000)
     with pytest.raises(HawkdoveError, match="larger than"):
-        read_table(io.BytesIO(gzip.compress(b"a" * 2000)))
+        read_table(io.BytesIO(gzip.compress(b"a" * 2000, mtime=0)))
 
 
 @pytest.mark.parametrize(
