@@ -1,8 +1,7 @@
 """A Gaussian in place of NUTS for very large logs, audited against NUTS on a random subset of cases."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import batched, islice
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -30,15 +29,15 @@ def _draw(design: Design, size: int, rng: np.random.Generator) -> tuple[Draws, i
         )
     cases, stride = len(design.regressors), evidence_stride(design, size, size)
 
-    def revealed(points: Iterator[Point], number: int, with_cases: bool) -> dict[str, np.ndarray]:
-        batches = [target.reveal(some, rng, with_cases) for some in batched(islice(points, number), BATCH)]
+    def revealed(points: Iterator[Point], with_cases: bool) -> dict[str, np.ndarray]:
+        batches = [target.reveal(some, rng, with_cases) for some in batched(points, BATCH)]
         return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
 
     noise = rng.standard_normal((size, len(metric.root)))
     whole = (metric.position(metric.noise(rng)._replace(shared=shared)) for shared in noise[::stride])
-    evidence = revealed(whole, size, True)["evidence"][..., :cases]
+    evidence = revealed(whole, True)["evidence"][..., :cases]
     brief = (Point(shared, np.empty((1, 0))) for shared in metric.centre.shared + noise @ metric.root.T)
-    terms = {name: values[None] for name, values in revealed(brief, size, False).items()}
+    terms = {name: values[None] for name, values in revealed(brief, False).items()}
     return Draws(terms, evidence[None], stride, {}), target.spec.nodes, settled
 
 
@@ -47,12 +46,7 @@ def _some_cases(design: Design, rng: np.random.Generator) -> Design:
     sizes = np.bincount(design.case[design.readable], minlength=len(design.regressors))
     order = rng.permutation(len(sizes))
     cases = np.sort(order[: np.searchsorted(sizes[order].cumsum(), AUDITED_VOTES) + 1])
-    if len(cases) == len(sizes):
-        return design
-    rows, log = np.isin(design.case, cases), design.log
-    evidence = None if log.evidence is None else log.evidence.iloc[cases]
-    log = replace(log, _votes=log.votes[rows].reset_index(drop=True), _evidence=evidence)
-    return replace(design, log=log, roster=replace(design.roster, spell=design.roster.spell[rows]))
+    return design if len(cases) == len(sizes) else design.only(cases)
 
 
 def _gaps(exact: Draws, near: Draws, whole: Draws | None) -> dict[str, tuple[float, float, float]]:

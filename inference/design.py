@@ -1,6 +1,6 @@
 """A log as the arrays that the model reads."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, get_args
 
@@ -134,6 +134,13 @@ class Design:
     def talks(self) -> bool:
         """Whether any readable vote followed another."""
         return bool((self.history.talking | (self.peers_heard > 0))[self.readable].any())
+
+    def only(self, cases: np.ndarray) -> "Design":
+        """These cases, in rising order, under the whole roster and the same feature scaling."""
+        rows, log = np.isin(self.case, cases), self.log
+        evidence = None if log.evidence is None else log.evidence.iloc[cases]
+        log = replace(log, _votes=log.votes[rows].reset_index(drop=True), _evidence=evidence)
+        return replace(self, log=log, roster=replace(self.roster, spell=self.roster.spell[rows]))
 
     def votes(self, rows: np.ndarray, weight: np.ndarray | None = None) -> Votes:
         """These rows as arrays."""

@@ -78,8 +78,11 @@ def sweep(fit: Fit, add: str | Agent, most: int = 4, *, level: float = 0.9, **op
     require_fit(fit, "sweep")
     whole(1, most=most)
     largest = fit.what_if(copies(add, most), **options)
-    steps = [shaped_like(fit.what_if(copies(add, added), **options), largest) for added in range(most + 1)]
-    tables = dict(enumerate(spread([partial(step.summary, level) for step in steps])))
+
+    def step(added: int) -> Table:
+        return shaped_like(fit.what_if(copies(add, added), **options), largest).summary(level)
+
+    tables = dict(enumerate(spread([partial(step, added) for added in range(most + 1)])))
     notes = _steps({f"+{added}": table.attrs["notes"] for added, table in tables.items() if added})
     return noted(pd.concat(tables, names=["added"]), notes)
 

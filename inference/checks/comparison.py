@@ -38,15 +38,10 @@ def split(log: Log, options: Options, held: np.ndarray) -> tuple[Design, Design]
 
     Both keep the whole roster, so a member with no training votes is drawn from its persona's prior.
     """
-    names, roster = log.cases[held], Roster.of(log, options.drift)
-    kept = ~log.votes["case"].isin(names).to_numpy()
-    evidence = None if log.evidence is None else log.evidence.drop(names)
-    rest, features = (
-        replace(log, _votes=log.votes[kept].reset_index(drop=True), _evidence=evidence),
-        Features.learn(evidence),
-    )
-    train = Design(rest, options, features, replace(roster, spell=roster.spell[kept]))
-    return train, Design(log, options, features, roster)
+    every = Design(log, options, Features(), Roster.of(log, options.drift))
+    train = every.only(np.setdiff1d(np.arange(len(log.cases)), held))
+    features = Features.learn(train.log.evidence)
+    return replace(train, features=features), replace(every, features=features)
 
 
 def _score_model(log: Log, options: Options, held: np.ndarray, effort: Effort, seed: int) -> Scored:
