@@ -4,6 +4,7 @@ Arrays end in ``[seat, debate]``. A vote is a label's code, `MISSING` or `SILENT
 """
 
 from collections.abc import Callable
+from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from jax.extend.random import threefry2x32_p
 
 from beliefs import rules, update
 from beliefs.rules import Array
-from beliefs.update import Heard, Mind, Scale
+from beliefs.update import Belief, Heard, Mind, Scale, apart
 
 MISSING = -1
 SILENT = -2
@@ -34,8 +35,6 @@ class Plan(NamedTuple):
     chair: Array
     missing: Array
     """The chance that a vote is unreadable."""
-    audible: Array
-    """``[round]``: whether peers hear that round's votes."""
     allowed: Array | None
     """``[label, debate]``"""
 
@@ -46,6 +45,10 @@ class Rules(NamedTuple):
     stop_at_unanimity: bool
     decision: rules.Decision
     ordered: bool
+    heard_from: int
+    """The first round whose votes peers hear."""
+    blind_opening: bool
+    """Whether all cast their opening votes at once, so that there is nothing to hear."""
 
 
 class Debates(NamedTuple):
@@ -69,7 +72,18 @@ class _Floor(NamedTuple):
     readable: Array
     watched: Array
 
+    def after(self, vote: Array, speaks: Array, audible: Array) -> "_Floor":
+        vote = apart(vote)
+        return self._replace(
+            first=jnp.where(speaks & (self.first == SILENT), vote, self.first),
+            last=jnp.where(speaks, vote, self.last),
+            public=jnp.where(speaks & audible, vote, self.public),
+            readable=jnp.where(speaks & (vote >= 0), vote, self.readable),
+        )
 
+
+type _Round = tuple[Array, Array, Array, Array]
+"""The last votes, what was watched, whether the round was played, and whether all agreed."""
 type Adjust = Callable[[Mind, Heard, Array], tuple[Mind, Array]]
 """From a mind, what it has heard and the round, to the mind that votes and a number to record."""
 
@@ -78,8 +92,17 @@ def _marks(votes: Array, labels: int) -> Array:
     return (jnp.arange(labels, dtype=votes.dtype)[:, None, None] == votes).astype(jnp.float32)
 
 
-def _uniform(key: Array, plan: Plan) -> Array:
+def _heard(floor: _Floor, voice: Array, labels: int, round_: Array) -> Heard:
+    said, spoken = _marks(floor.public, labels) * voice, (floor.public >= 0).astype(jnp.float32)
+    count, own = spoken.sum(0) - spoken, _marks(floor.last, labels)
+    peers = jnp.where(count > 0, said.sum(1, keepdims=True) - said, 0)
+    switch = jnp.where((floor.first >= 0) & (floor.last >= 0), _marks(floor.first, labels) - own, 0)
+    return Heard(peers, count, own, round_ > 0, switch)
+
+
+def _uniform(key: Array, round_: Array, plan: Plan) -> Array:
     """One number in [0, 1) for each agent and debate, whoever else sits there."""
+    key = jax.random.fold_in(key, round_)
     bits, _ = threefry2x32_p.bind(*jnp.broadcast_arrays(key[0], key[1], plan.agent, plan.debate))
     return (bits >> 8).astype(jnp.float32) / 2**24
 
@@ -107,33 +130,22 @@ def simulate(
     labels = scale.emission.shape[1]
     allowed = None if plan.allowed is None else plan.allowed[:, None]
 
-    def play_round(
-        carry: tuple[_Floor, Array], round_: Array
-    ) -> tuple[tuple[_Floor, Array], tuple[Array, ...]]:
-        floor, running = carry
-        uniform, script = _uniform(jax.random.fold_in(key, round_), plan), plan.script[round_]
+    def cast(belief: Belief, round_: Array, uniform: Array) -> Array:
+        chances = update.vote_probabilities(belief.stances(), scale.emission, allowed)
+        script = plan.script[round_]
+        return jnp.where(script == FREE, _draw(chances, uniform, plan.missing), script)
 
-        def play_turn(turn: Array, floor: _Floor) -> _Floor:
-            said, spoken = _marks(floor.public, labels) * voice, (floor.public >= 0).astype(jnp.float32)
-            count = spoken.sum(0) - spoken
-            peers = jnp.where(count > 0, said.sum(1, keepdims=True) - said, 0)
-            own = _marks(floor.last, labels)
-            switch = jnp.where((floor.first >= 0) & (floor.last >= 0), _marks(floor.first, labels) - own, 0)
-            heard = Heard(peers, count, own, round_ > 0, switch)
-            voter, watched = adjust(mind, heard, round_)
-            stances = update.belief(scale, voter, evidence, heard, allowed).stances()
-            drawn = _draw(update.vote_probabilities(stances, scale.emission, allowed), uniform, plan.missing)
-            vote, speaks = jnp.where(script == FREE, drawn, script), running & (plan.turn[round_] == turn)
-            return _Floor(
-                jnp.where(speaks & (floor.first == SILENT), vote, floor.first),
-                jnp.where(speaks, vote, floor.last),
-                jnp.where(speaks & plan.audible[round_], vote, floor.public),
-                jnp.where(speaks & (vote >= 0), vote, floor.readable),
-                jnp.where(speaks & (script == FREE), watched, floor.watched),
-            )
+    def play_turn(round_: Array, uniform: Array, running: Array, turn: Array, floor: _Floor) -> _Floor:
+        heard = _heard(floor, voice, labels, round_)
+        voter, watched = adjust(mind, heard, round_)
+        vote = cast(update.belief(scale, voter, evidence, heard, allowed), round_, uniform)
+        speaks = running & (plan.turn[round_] == turn)
+        floor = floor.after(vote, speaks, round_ >= how.heard_from)
+        return floor._replace(
+            watched=jnp.where(speaks & (plan.script[round_] == FREE), watched, floor.watched)
+        )
 
-        floor = floor._replace(watched=jnp.full_like(floor.watched, -1))
-        floor = jax.lax.fori_loop(0, plan.turn[round_].max().astype(jnp.int32) + 1, play_turn, floor)
+    def close(round_: Array, floor: _Floor, running: Array) -> tuple[tuple[_Floor, Array], _Round]:
         played = running & (plan.turn[round_] >= 0).any(0)
         agreed = rules.unanimous(_marks(floor.last, labels).sum(1), (floor.last == MISSING).sum(0))
         return (floor, running & ~(agreed & how.stop_at_unanimity)), (
@@ -143,13 +155,22 @@ def simulate(
             agreed,
         )
 
+    def play_round(carry: tuple[_Floor, Array], round_: Array) -> tuple[tuple[_Floor, Array], _Round]:
+        (floor, running), turns = carry, plan.turn[round_].max().astype(jnp.int32) + 1
+        step = partial(play_turn, round_, _uniform(key, round_, plan), running)
+        floor = jax.lax.fori_loop(0, turns, step, floor._replace(watched=jnp.full_like(floor.watched, -1)))
+        return close(round_, floor, running)
+
     silence = jnp.full(plan.agent.shape, SILENT, jnp.int8)
-    start = (
-        _Floor(silence, silence, silence, silence, silence.astype(jnp.int16)),
-        jnp.ones(plan.debate.shape, bool),
-    )
-    (floor, _), (votes, watched, played, agreed) = jax.lax.scan(play_round, start, jnp.arange(len(plan.turn)))
+    floor = _Floor(silence, silence, silence, silence, jnp.full(silence.shape, -1, jnp.int16))
+    carry, record = (floor, jnp.ones(plan.debate.shape, bool)), []
+    if how.blind_opening:
+        vote = cast(update.unaided(scale, mind, evidence, allowed), 0, _uniform(key, 0, plan))
+        carry, opening = close(0, floor.after(vote, plan.turn[0] == 0, how.heard_from == 0), carry[1])
+        record.append(jax.tree.map(lambda part: part[None], opening))
+    (floor, _), later = jax.lax.scan(play_round, carry, jnp.arange(len(record), len(plan.turn)))
+    votes, watched, played, agreed = map(jnp.concatenate, zip(*record, later, strict=True))
     final = _marks(floor.readable, labels)
-    counts = final.sum(1).astype(jnp.int32)
+    counts = apart(final.sum(1))
     decision = rules.decide(counts, how.decision, how.ordered, (final * plan.chair).sum(1))
     return Debates(votes, decision, agreed[-1], rules.tied(counts), played.sum(0), watched)

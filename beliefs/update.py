@@ -3,11 +3,15 @@
 Stances and labels are leading axes. ``...`` stands for any batch of votes, and broadcasts.
 """
 
+from functools import reduce
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
+
+apart = jax.lax.optimization_barrier
+"""Has a value computed once, by a loop of its own. Fused into its uses, it is often redone or not vectorised."""
 
 
 class Mind(NamedTuple):
@@ -78,7 +82,9 @@ class Belief(NamedTuple):
 
     def stances(self) -> Array:
         """P(θ), ``[stance, ...]``."""
-        return self.kept * jax.nn.softmax(self.scores, axis=0) + self.adopted
+        scores = apart(self.scores)
+        weights = apart(jnp.exp(scores - apart(jax.lax.stop_gradient(reduce(jnp.maximum, scores)))))
+        return apart(apart(self.kept / sum(weights)) * weights + self.adopted)
 
 
 def update(scores: Array, heard: Heard, emission: Array, mind: Mind) -> Belief:
@@ -103,19 +109,26 @@ def pull_scores(scale: Scale, weight: Array, pull: Array) -> Array:
     return weight * scale.precision * (pull if len(pull) > 1 else pull * _positions(scale, pull))
 
 
-def prior_scores(scale: Scale, mind: Mind, evidence: Array, talking: Array) -> Array:
+def prior_scores(
+    scale: Scale, mind: Mind, evidence: Array, talking: Array | bool, allowed: Array | None = None
+) -> Array:
     """log P(θ|φ)·P(x,v|θ) up to a constant, ``[stance, ...]``. ``evidence`` is u, ``[direction, ...]``."""
     weight = jnp.where(talking, mind.evidence_weight, 1)
     pull = jnp.where(talking, mind.persona_weight, 1) * mind.lean + evidence
     scores = pull_scores(scale, weight, pull)
-    return scores if len(pull) > 1 else scores - weight * scale.precision * _positions(scale, pull) ** 2 / 2
+    if len(pull) > 1:
+        return scores if allowed is None else jnp.where(allowed, scores, -1e9)
+    return scores - weight * scale.precision * _positions(scale, pull) ** 2 / 2
+
+
+def unaided(scale: Scale, mind: Mind, evidence: Array, allowed: Array | None = None) -> Belief:
+    """`belief` for an opening vote with nothing heard."""
+    return Belief(prior_scores(scale, mind, evidence, False, allowed), jnp.float32(1), jnp.float32(0))
 
 
 def belief(scale: Scale, mind: Mind, evidence: Array, heard: Heard, allowed: Array | None = None) -> Belief:
     """The belief behind a vote. ``allowed`` is ``[label, ...]``, if some labels are not."""
-    scores = prior_scores(scale, mind, evidence, heard.talking)
-    if allowed is not None and len(evidence) > 1:
-        scores = jnp.where(allowed, scores, -1e9)
+    scores = prior_scores(scale, mind, evidence, heard.talking, allowed)
     crowd = jnp.exp(-mind.crowding * jnp.log(jnp.maximum(heard.count, 1) / scale.usual_peers))
     return update(scores, heard, scale.emission, mind._replace(openness=mind.openness * crowd))
 

@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from beliefs.errors import listing
-from beliefs.simulate import FREE
+from beliefs.simulate import FREE, Debates
 from inference import doubt
 from inference.doubt import OPPOSITIONS, PATTERNS, Doubt
 from inference.evidence import BEYOND_RANGE, beyond_range
 from inference.rehearsal import Rehearsal
-from inference.workers import in_threads
 
 if TYPE_CHECKING:
     from inference.scenario import Scenario
@@ -31,21 +30,19 @@ class Extrapolation(NamedTuple):
 
 def _situations(rehearsal: Rehearsal) -> tuple[np.ndarray, np.ndarray]:
     """How often free votes that follow peers' fall in each ``[peers heard, pattern]``, and to each role."""
-    certain, seats = rehearsal.no_doubt(), len(rehearsal.stage.agent)
+    roles, seats = len(rehearsal.no_doubt.role), len(rehearsal.stage.agent)
 
-    def count(i: int) -> tuple[np.ndarray, np.ndarray]:
-        watched = rehearsal.play(i, certain).watched
-        by_role = np.bincount(
-            rehearsal.stage.role.ravel(), (watched >= 0).sum((0, 2)).ravel(), len(certain.role)
-        )
+    def count(debates: Debates) -> tuple[np.ndarray, np.ndarray]:
+        watched = debates.watched
+        by_role = np.bincount(rehearsal.stage.role.ravel(), (watched >= 0).sum((0, 2)).ravel(), roles)
         return np.bincount(watched[watched >= 0], minlength=(seats + 1) * PATTERNS).reshape(
             -1, PATTERNS
         ), by_role
 
     pilots = min(max(PILOT_VOTES // len(rehearsal.design.case), 4), PILOTS)
     draws = range(0, len(rehearsal), max(len(rehearsal) // pilots, 1))
-    cells, roles = zip(*in_threads(count, draws), strict=True)
-    return np.sum(cells, 0), np.sum(roles, 0)
+    cells, cast = zip(*rehearsal.each(lambda some: map(count, rehearsal.play(some)), draws), strict=True)
+    return np.sum(cells, 0), np.sum(cast, 0)
 
 
 def _new_leans(rehearsal: Rehearsal) -> np.ndarray:

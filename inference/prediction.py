@@ -66,15 +66,13 @@ def predict(
     rehearsal = Rehearsal(
         design, stage, terms, members, table, design.usual_peers, repeats, seed, tuple(table.index)
     )
-    certain = rehearsal.no_doubt()
     notes = [fit.diagnostics.warning, f"The committee is that of the meeting {meetings[place]}."]
     if beyond_range(design, rehearsal.regressors).any():
         notes.append(BEYOND_RANGE)
     if table[list(design.features.indicators)].isna().any(axis=None):
         notes.append("Empty cells of the evidence count as their indicator's mean in the log.")
-    return Prediction(
-        Tally.of(rehearsal, lambda i: (rehearsal.play(i, certain), np.zeros(0))), [n for n in notes if n]
-    )
+    tally = Tally.of(rehearsal, lambda some: [(debates, np.zeros(0)) for debates in rehearsal.play(some)])
+    return Prediction(tally, [note for note in notes if note])
 
 
 def _latest(fit: "Fit") -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,7 +18,6 @@ from inference.extrapolation import Extrapolation
 from inference.rehearsal import Rehearsal
 from inference.replay import as_log
 from inference.tally import Tally, credible, differ, predictive, quantities
-from inference.workers import in_threads
 
 if TYPE_CHECKING:
     from inference.result import Fit
@@ -47,16 +46,17 @@ class Scenario:
     def _tally(self) -> Tally:
         """Its extras are ``[draw, (baseline, scenario, rerun), quantity, repeat]``."""
         logged = self._logged[list(self.fit.log.labels)].to_numpy(np.float32).T[:, None]
-        certain, novel = self.baseline.no_doubt(), self._outside.doubt
+        novel = self._outside.doubt
 
-        def play(i: int) -> tuple[Debates, np.ndarray]:
-            before, after = self.baseline.play(i, certain), self.changed.play(i, novel)
+        def compared(before: Debates, after: Debates) -> tuple[Debates, np.ndarray]:
             pairs = (before, before.decision), (after, before.decision), (after, logged)
             return after, np.array(
                 [quantities(debates, differ(debates.decision, other)) for debates, other in pairs]
             )
 
-        return Tally.of(self.changed, play)
+        return Tally.of(
+            self.changed, lambda some: map(compared, self.baseline.play(some), self.changed.play(some, novel))
+        )
 
     @property
     def notes(self) -> list[str]:
@@ -106,7 +106,7 @@ class Scenario:
         """The changed committee's debates under ``n`` draws, as arrays that end in ``[repeat, meeting]``."""
         size = len(self.changed)
         draws = np.arange(n) * size // n if n < size else np.arange(n)
-        return in_threads(lambda i: self.changed.play(i, self._outside.doubt), draws.tolist())
+        return self.changed.each(partial(self.changed.play, novel=self._outside.doubt), draws.tolist())
 
     def logs(self, n: int = 1) -> list[Log]:
         """``n`` simulated reruns, each under another posterior draw, as logs that `fit` accepts."""

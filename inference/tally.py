@@ -1,7 +1,8 @@
 """Simulated debates reduced to what a scenario reports."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,7 +11,6 @@ import pandas as pd
 from beliefs.results import tails
 from beliefs.simulate import Debates
 from inference.rehearsal import Rehearsal
-from inference.workers import in_threads
 
 
 def differ(decision: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -71,13 +71,14 @@ class Tally:
     """``[draw, ...]``: whatever else was taken from each draw's debates."""
 
     @classmethod
-    def of(cls, rehearsal: Rehearsal, play: Callable[[int], tuple[Debates, np.ndarray]]) -> Self:
-        """Run ``play`` for every draw."""
+    def of(
+        cls, rehearsal: Rehearsal, play: Callable[[Sequence[int]], Iterable[tuple[Debates, np.ndarray]]]
+    ) -> Self:
+        """Run ``play``, which takes some draws at a time, for every draw."""
         stage = rehearsal.stage
         labels = np.arange(len(stage.log.labels), dtype=np.int8).reshape(-1, 1, 1, 1, 1)
 
-        def one(i: int) -> _One:
-            debates, extra = play(i)
+        def one(debates: Debates, extra: np.ndarray) -> _One:
             noise = debates.decision.var(1, ddof=1) / rehearsal.repeats
             return _One(debates.decision.mean(1), noise, (debates.votes == labels).sum(3, np.int16), extra)
 
@@ -86,7 +87,7 @@ class Tally:
             np.zeros((len(labels), len(stage.meetings))),
             np.zeros((len(labels), *stage.turn.shape), np.int32),
         )
-        for found in in_threads(one, range(len(rehearsal))):
+        for found in rehearsal.each(lambda some: starmap(one, play(some)), range(len(rehearsal))):
             decisions.append(found.decisions)
             extras.append(found.extra)
             noise += found.noise / len(rehearsal)

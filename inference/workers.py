@@ -17,7 +17,7 @@ _TRACING = threading.Lock()
 """NumPyro's handlers share one stack, so jobs in one process take turns."""
 
 
-def in_threads[T](work: Callable[[int], T], items: Iterable[int]) -> Iterator[T]:
+def in_threads[S, T](work: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
     """Map over the items in order, a thread to a core. The first runs alone, so that code compiles once."""
     (first, *rest), cores = items, joblib.cpu_count()
     yield work(first)

@@ -66,7 +66,7 @@ def simulated(shape: Design, stop: Stop | None, seed: int) -> tuple[_Simulated, 
     residual = axes @ np.random.default_rng([seed, 1]).standard_normal((axes.shape[1], expected.shape[1]))
     terms["evidence"] = (expected + terms["case_spread"] * residual)[None].astype(np.float32)
     play, drift = logged_committee(shape, terms, stop, seed), shape.options.drift
-    log = as_log(play.stage, play.play(0, play.no_doubt()), {}, shape.log.evidence, [drift] if drift else [])
+    log = as_log(play.stage, play.play([0])[0], {}, shape.log.evidence, [drift] if drift else [])
     seats = [pd.MultiIndex.from_frame(each.votes[["meeting", "agent"]]) for each in (shape.log, log)]
     spell = pd.Series(shape.roster.spell, seats[0])[~seats[0].duplicated()].loc[seats[1]].to_numpy()
     roster = replace(shape.roster, spell=spell)
@@ -106,7 +106,7 @@ def _rerun_rows(fit: Fit, truth: Terms, level: float, seed: int) -> pd.DataFrame
     terms = {name: values[None] for name, values in truth.items() if name != "evidence"}
     oracle = replace(fit, draws=Draws(terms, truth["evidence"][None], 1, {}))
     real = _with_hawk(oracle, fit, seed + 1).changed
-    debates = real.play(0, real.no_doubt())
+    (debates,) = real.play([0])
     logged = fit.log.outcomes()[list(fit.log.labels)].to_numpy(np.float32)[real.stage.meetings].T[:, None]
     summary = _with_hawk(fit, fit, seed + 2).summary(level)
     names = ["decisions" if name in fit.log.labels else name for name in summary.index]

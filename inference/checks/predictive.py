@@ -7,12 +7,11 @@ from beliefs import rules
 from beliefs.errors import HawkdoveError, whole
 from beliefs.results import Table, noted, tails
 from beliefs.rules import Stop
-from beliefs.simulate import MISSING, SILENT
+from beliefs.simulate import MISSING, SILENT, Debates
 from inference.checks.playing import logged_committee
 from inference.result import Fit
 from inference.stage import Stage
 from inference.tally import predictive
-from inference.workers import in_threads
 
 OF_DEBATES = ("unanimous at opening", "unanimous", "rounds to agree", "rounds", "switches")
 SURPRISE = 0.01
@@ -76,13 +75,11 @@ def check(
     whole(20, draws=draws)
     tails(level)
     labels, rehearsal = fit.log.labels, logged_committee(fit.design, fit.draws.some(draws), stop, seed)
-    certain = rehearsal.no_doubt()
 
-    def simulate(i: int) -> np.ndarray:
-        debates = rehearsal.play(i, certain)
-        return statistics(np.asarray(debates.votes[:, :, 0]), np.asarray(debates.rounds[0]), len(labels))
+    def described(debates: Debates) -> np.ndarray:
+        return statistics(debates.votes[:, :, 0], debates.rounds[0], len(labels))
 
-    simulated = np.array(list(in_threads(simulate, range(draws))))
+    simulated = np.array([*rehearsal.each(lambda some: map(described, rehearsal.play(some)), range(draws))])
     observed = statistics(
         _logged_votes(rehearsal.stage), fit.log.outcomes()["rounds"].to_numpy(), len(labels)
     )

@@ -36,7 +36,7 @@ def certain(monkeypatch):
     """No doubt about the mechanism, so that the simulator has an exact answer."""
     measured = Scenario._outside.func
     monkeypatch.setattr(
-        Scenario, "_outside", property(lambda s: measured(s)._replace(doubt=s.changed.no_doubt()))
+        Scenario, "_outside", property(lambda s: measured(s)._replace(doubt=s.changed.no_doubt))
     )
 
 
@@ -164,3 +164,15 @@ def test_sizes_are_new_by_their_distance_from_those_logged():
     assert doubt.new_sizes(np.array([0, 2, 2, 4]), 8)[[1, 2, 3, 4, 8]] == pytest.approx(
         [0.5, 0, 0.25, 0, 0.5]
     )
+
+
+@pytest.mark.parametrize("turns", [False, True])
+def test_a_debate_does_not_depend_on_the_tile_or_the_call_that_it_is_played_in(turns):
+    few = replace(known(turns)[0].what_if(opening="fresh").changed, repeats=8)
+    many = replace(few, repeats=4096)  # a tile to each meeting
+    together = list(few.each(few.play, range(17)))
+    assert len(together) == 17
+    for number in (0, 16):
+        (alone,) = many.play([number])
+        assert (alone.votes[:, :, :8] == together[number].votes).all()
+        assert (alone.decision[:, :8] == together[number].decision).all()
