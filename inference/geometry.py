@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.optimize import minimize
 
+from beliefs.rules import Array
 from inference.target import Point, Target, slices
 
 STEP = 1e-3
@@ -26,19 +27,25 @@ class Metric(NamedTuple):
     blocks: np.ndarray
     """``[direction, direction, case]``: a square root of each residual's covariance given those."""
 
-    def position(self, round_: Point) -> Point:
-        """From round coordinates to the model's."""
-        move = self.root @ round_.shared
-        own = (self.blocks * round_.cases).sum(1)
+    def moved(self, move: Array, round_cases: Array) -> Point:
+        """The point whose shared terms lie so far from the centre, with its residuals in round coordinates."""
+        own = (self.blocks * round_cases).sum(1)
         return Point(
             self.centre.shared + move, self.centre.cases + self.shear @ move.astype(np.float32) + own
         )
 
+    def position(self, round_: Point) -> Point:
+        """From round coordinates to the model's."""
+        return self.moved(self.root @ round_.shared, round_.cases)
+
+    def along_shear(self, gradient: Point) -> Array:
+        """The gradient by the shared terms, as the residuals follow them."""
+        shear = self.shear.reshape(-1, len(self.root))
+        return gradient.shared + gradient.cases.reshape(-1).astype(np.float32) @ shear
+
     def pulled(self, gradient: Point) -> Point:
         """A gradient in round coordinates."""
-        shear = self.shear.reshape(-1, len(self.root))
-        total = gradient.shared + gradient.cases.reshape(-1).astype(np.float32) @ shear
-        return Point(total @ self.root, (self.blocks * gradient.cases[:, None]).sum(0))
+        return Point(self.along_shear(gradient) @ self.root, (self.blocks * gradient.cases[:, None]).sum(0))
 
     def noise(self, rng: np.random.Generator, width: float = 1.0) -> Point:
         """A normal draw in round coordinates."""
@@ -47,13 +54,6 @@ class Metric(NamedTuple):
     def scatter(self, rng: np.random.Generator, width: float = 1.0) -> Point:
         """A draw from the Gaussian that the map makes standard, narrowed by ``width``."""
         return self.position(self.noise(rng, width))
-
-    def rounded(self, point: Point) -> Point:
-        """From the model's coordinates to round ones."""
-        move = point.shared - self.centre.shared
-        own = point.cases - self.centre.cases - self.shear @ move
-        cases = np.linalg.solve(self.blocks.transpose(2, 0, 1), own.T[..., None])[..., 0].T
-        return Point(np.linalg.solve(self.root, move), cases)
 
 
 def power(matrix: np.ndarray, exponent: float, floor: float = 1e-8) -> np.ndarray:
@@ -152,20 +152,27 @@ def locate(target: Target) -> tuple[Target, Metric]:
     return target, Curvature.at(target, [mode]).metric(mode)
 
 
-def refine(target: Target, metric: Metric, points: Sequence[Point]) -> Metric:
-    """Improve a metric from draws and their gradients.
+def rounder(root: np.ndarray, moves: np.ndarray, gradients: np.ndarray) -> np.ndarray:
+    """A better root of a covariance, from draws' distances from their centre and gradients, ``[draw, term]``.
 
-    The shared terms' covariance becomes the geometric mean of the draws' covariance and the inverse of
-    the gradients', which is exact for a Gaussian from far fewer draws than either alone needs.
+    The covariance is the geometric mean of the draws' and the inverse of the gradients', which is exact for
+    a Gaussian from far fewer draws than either alone needs.
     """
+    size, trust = len(root), 5 + len(root) / 10
+    spread, stiffness = (
+        (x @ x.T + trust * np.eye(size)) / (len(moves) + trust)
+        for x in (np.linalg.solve(root, moves.T), (gradients @ root).T)
+    )
+    half, inverse_half = power(stiffness, 0.5), power(stiffness, -0.5)
+    return root @ power(inverse_half @ power(half @ spread @ half, 0.5) @ inverse_half, 0.5)
+
+
+def refine(target: Target, metric: Metric, points: Sequence[Point]) -> tuple[Metric, np.ndarray, np.ndarray]:
+    """Improve a metric from draws. Also returns what `rounder` took from them."""
     centre = Point(*(np.mean(part, 0) for part in zip(*points, strict=True)))
     if centre.cases.size:
         some = points[:: max(len(points) // 12, 1)]
         metric = Curvature.at(target, some).metric(centre)._replace(root=metric.root)
-    moves = np.linalg.solve(metric.root, np.array([point.shared - centre.shared for point in points]).T)
-    pulls = np.array([metric.pulled(target.energy(point)[1]).shared for point in points]).T
-    size, trust = len(moves), 5 + len(moves) / 10
-    spread, stiffness = ((x @ x.T + trust * np.eye(size)) / (len(points) + trust) for x in (moves, pulls))
-    half, inverse_half = power(stiffness, 0.5), power(stiffness, -0.5)
-    covariance = inverse_half @ power(half @ spread @ half, 0.5) @ inverse_half
-    return metric._replace(centre=centre, root=metric.root @ power(covariance, 0.5))
+    moves = np.array([point.shared - centre.shared for point in points])
+    gradients = np.array([metric.along_shear(target.energy(point)[1]) for point in points])
+    return metric._replace(centre=centre, root=rounder(metric.root, moves, gradients)), moves, gradients

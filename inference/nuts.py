@@ -21,6 +21,7 @@ from inference.geometry import Metric
 from inference.model import Data, Spec
 from inference.stirring import stir
 from inference.target import Layout, Point, Target, energy
+from inference.warping import Warp, learn
 
 MAX_DEPTH = 9
 TUNING_DEPTH = 7
@@ -48,27 +49,54 @@ class Stats(NamedTuple):
     lp: float
 
 
-def _flat(point: Point) -> Array | np.ndarray:
-    return point.shared.__array_namespace__().concat([point.shared, point.cases.reshape(-1)])
+class Frame(NamedTuple):
+    """Round coordinates: the shared terms through the warp, then the residuals through the metric, flat."""
+
+    metric: Metric
+    warp: Warp
+
+    def point(self, position: Array) -> tuple[Point, Array]:
+        """The model's coordinates, and the log of the Jacobian's determinant up to a constant."""
+        shared, cases = jnp.split(position, [len(self.warp.root)])
+        move, volume = self.warp.move(shared)
+        return self.metric.moved(move, cases.reshape(self.metric.centre.cases.shape)), volume
+
+    def position(self, point: Point) -> Array:
+        """The inverse of `point`."""
+        move = point.shared - self.metric.centre.shared
+        own = point.cases - self.metric.moved(move, jnp.zeros_like(point.cases)).cases
+        if own.size:
+            own = jnp.linalg.solve(self.metric.blocks.transpose(2, 0, 1), own.T[..., None])[..., 0].T
+        return jnp.append(self.warp.rounded(move), own)
+
+    def state(self, position: Array, density: Callable[[Point], tuple[Array, Point]]) -> State:
+        """With the potential and its gradient, from those in the model's coordinates."""
+        (point, volume), pull = jax.vjp(self.point, position)
+        value, gradient = density(point)
+        return State(position, value - volume, pull((gradient, -1.0))[0])
 
 
-def _unflat(metric: Metric, flat: Array | np.ndarray) -> Point:
-    return Point(flat[: len(metric.root)], flat[len(metric.root) :].reshape(metric.centre.cases.shape))
+@compiled()
+def _start(frame: Frame, point: Point, value: Array, gradient: Point) -> State:
+    return frame.state(frame.position(point), lambda _: (value, gradient))
 
 
 @compiled(0, 1)
 def _transition(
-    spec: Spec, layout: Layout, data: Data, metric: Metric, state: State, noise: np.ndarray, seed: np.ndarray
-) -> tuple[State, Array]:
+    spec: Spec, layout: Layout, data: Data, frame: Frame, state: State, noise: np.ndarray, seed: np.ndarray
+) -> tuple[State, Point, Array]:
     """One draw. ``noise`` is the momentum, then the step size and the greatest depth."""
 
     @jax.custom_vjp
     def potential(position: Array) -> Array:
         return with_gradient(position)[0]
 
+    def density(point: Point) -> tuple[Array, Point]:
+        (value, _), gradient = energy(spec, layout, data, point)
+        return value, gradient
+
     def with_gradient(position: Array) -> tuple[Array, Array]:
-        (value, _), gradient = energy(spec, layout, data, metric.position(_unflat(metric, position)))
-        return value, jnp.asarray(_flat(metric.pulled(gradient)))
+        return frame.state(position, density)[1:]
 
     potential.defvjp(with_gradient, lambda gradient, cotangent: (cotangent * gradient,))
     tree = build_tree(
@@ -81,8 +109,9 @@ def _transition(
         max_tree_depth=(noise[-1], MAX_DEPTH),
     )
     accepted, steps = tree.sum_accept_probs / tree.num_proposals, tree.num_proposals
-    stats = jnp.array([accepted, tree.diverging, steps, tree.z_proposal_energy, -tree.z_proposal_pe])
-    return State(tree.z_proposal, tree.z_proposal_pe, tree.z_proposal_grad), stats
+    state, (point, volume) = State(tree.z_proposal, tree.z_proposal_pe, tree.z_proposal_grad), frame.point(tree.z_proposal)
+    stats = [accepted, tree.diverging, steps, tree.z_proposal_energy, -state.potential - volume]
+    return state, point, jnp.array(stats)
 
 
 @dataclass
@@ -96,10 +125,10 @@ class Chain:
 
 @dataclass
 class Sampler:
-    """Chains that share a metric and a step size. Their draws do not depend on the number of cores."""
+    """Chains that share a frame and a step size. Their draws do not depend on the number of cores."""
 
     target: Target
-    metric: Metric
+    frame: Frame
     chains: list[Chain]
     tick: Callable[[], object]
     """Called after every draw."""
@@ -126,32 +155,27 @@ class Sampler:
         """Whether `stir` runs before each draw."""
         return not self.target.spec.nodes
 
-    def _state(self, point: Point) -> State:
-        value, gradient = self.target.energy(point)
-        state = State(
-            _flat(self.metric.rounded(point)), np.asarray(value), _flat(self.metric.pulled(gradient))
-        )
-        return state if self.stirs else jax.device_put(state)
-
     def walk(self, chain: Chain, depth: int = MAX_DEPTH) -> Iterator[tuple[Point, Stats]]:
         """The chain's draws, without end."""
-        target, metric, state = self.target, jax.device_put(self.metric), None
+        target, frame, state = self.target, jax.device_put(self.frame), None
         model = target.spec, target.layout, target.data
         while not self._stop.is_set():
             seeds = chain.rng.integers(2**32, size=(2, 2), dtype=np.uint32)
             if self.stirs:
-                chain.point, state = Point(*map(np.asarray, stir(*model, chain.point, seeds[0]))), None
-            state = state or self._state(chain.point)
+                chain.point, state = stir(*model, chain.point, seeds[0]), None
+            if state is None:
+                (value, _), gradient = energy(*model, chain.point)
+                state = _start(frame, chain.point, value, gradient)
             noise = np.append(chain.rng.standard_normal(len(state.position)), [chain.step_size, depth])
-            state, numbers = _transition(*model, metric, state, noise, seeds[1])
-            chain.point = self.metric.position(_unflat(self.metric, np.asarray(state.position)))
+            state, point, numbers = _transition(*model, frame, state, noise, seeds[1])
+            chain.point = Point(*map(np.asarray, point))
             self.tick()
             yield chain.point, Stats(*np.asarray(numbers).tolist())
         raise CancelledError
 
     def _tune(self, draws: int, rejection: float) -> list[Point]:
         """Steer the step size to a rate of rejections. Returns some of the later draws of all chains."""
-        stride = math.ceil(draws * len(self.chains) * max(self.metric.centre.cases.size, 1) / 2e7)
+        stride = math.ceil(draws * len(self.chains) * max(self.frame.metric.centre.cases.size, 1) / 2e7)
 
         def tune(chain: Chain) -> tuple[list[Point], np.floating]:
             points, sizes = [], []
@@ -168,7 +192,7 @@ class Sampler:
         return [point for some in points for point in some]
 
     def warm_up(self, draws: int) -> None:
-        """Refine the metric twice from all chains' draws, then settle the step size, with more care each time."""
+        """Refine the frame twice from all chains' draws, then settle the step size, with more care each time."""
         rejection = self.rejection / CAUTION if self.rejection else 0.12
         if self.stirs:  # NumPyro's handlers share one stack, so the threads must find this traced.
             stir(
@@ -180,8 +204,9 @@ class Sampler:
             )
         for window in (draws // 4, draws // 2):
             points = self._tune(window, rejection)
-            self.metric = geometry.refine(self.target, self.metric, points)
-        size = sum(part.size for part in self.metric.centre)
+            metric, moves, gradients = geometry.refine(self.target, self.frame.metric, points)
+            self.frame = Frame(metric, learn(metric.root, moves, gradients))
+        size = sum(part.size for part in self.frame.metric.centre)
         if not self.rejection and self.chains[0].step_size * size**0.25 < ROUGH:
             rejection /= CAUTION
         self._tune(draws - draws // 4 - draws // 2, rejection)

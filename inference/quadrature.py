@@ -14,7 +14,7 @@ from jax import Array
 from jax.experimental.sparse import BCSR
 from scipy.sparse import csr_array
 
-from beliefs.update import Belief
+from beliefs.update import Belief, apart
 
 REACH = 5.0
 """How many residual standard deviations the grid extends past the outermost case."""
@@ -93,7 +93,9 @@ def vote_chances(belief: Belief, likelihood: Array, tilts: Array, group: Array) 
 
     weights = relative(belief.scores)[:, None] * (jnp.arange(tilts.shape[1])[:, None] == group)
     by_node = relative(tilts).reshape(-1, tilts.shape[-1])
-    total, voted = (w.reshape(len(by_node), -1).T @ by_node for w in (weights, weights * likelihood[:, None]))
+    total, voted = (
+        apart(w.reshape(len(by_node), -1).T) @ by_node for w in (weights, weights * likelihood[:, None])
+    )
     return (
         belief.kept[:, None] * (voted / total).astype(jnp.float32)
         + (belief.adopted * likelihood).sum(0)[:, None]
