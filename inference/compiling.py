@@ -13,10 +13,12 @@ def compiled(*static: int) -> Callable[[Callable[..., Any]], Any]:
     """`jax.jit` with these static arguments. Matrix products keep all their digits, which GPUs would drop."""
 
     def decorate(function: Callable[..., Any]) -> Any:
+        inner = jax.jit(function, static_argnums=static)  # traced once, whether called alone or from others
+
         @wraps(function)
         def exact(*args: Any) -> Any:
             with jax.default_matmul_precision("highest"):
-                return function(*args)
+                return inner(*args)
 
         return jax.jit(exact, static_argnums=static)
 

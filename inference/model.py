@@ -180,19 +180,28 @@ def case_spread(spec: Spec) -> Array:
     return spec.unit * _positive(spec, "case_spread")
 
 
+def regression_prior(spec: Spec, data: Data) -> tuple[np.ndarray, np.ndarray]:
+    """The prior means and sds of the evidence's intercept, then of its slopes."""
+    features, priors = data.regressors.shape[1], spec.options.priors
+    mean, sd = priors.normal("slopes")
+    means, sds = (
+        spec.unit
+        * np.array([priors.normal("intercept"), *[(mean, sd / max(features, 1) ** 0.5)] * features]).T
+    )
+    return means, sds
+
+
 def _evidence(spec: Spec, data: Data) -> Terms:
-    shape = (spec.axes.shape[1], data.regressors.shape[1])
-    unit = spec.unit / max(shape[1], 1) ** 0.5
-    mean, sd = spec.options.priors.normal("slopes")
+    shape, (means, sds) = (spec.axes.shape[1], data.regressors.shape[1]), regression_prior(spec, data)
     terms = {
-        "intercept": spec.unit * spec.axes @ _normal(spec, "intercept", shape[:1]),
-        "slopes": spec.axes @ (spec.unit * mean + unit * sd * _standard("slopes", shape)),
+        "intercept": spec.axes @ (means[0] + sds[0] * _standard("intercept", shape[:1])),
+        "slopes": spec.axes @ (means[1:] + sds[1:] * _standard("slopes", shape)),
         "case_spread": case_spread(spec),
     }
     if spec.options.slopes != "shared":
         pooling, by_arm = data.pooling, spec.options.slopes == "arm"
         basis = pooling.arm_basis[pooling.arm] if by_arm else pooling.persona_basis[pooling.persona]
-        spread = unit * sd * (1.0 if by_arm else 0.3)
+        spread = sds[1:, None] * (1.0 if by_arm else 0.3)
         offsets = spread * _standard("slope_offsets", (*shape, basis.shape[1])) @ basis.T
         terms["slope_offsets"] = jnp.tensordot(spec.axes, offsets, 1)
     return terms

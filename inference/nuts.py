@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -18,13 +18,16 @@ from numpyro.infer.hmc_util import IntegratorState, build_tree, euclidean_kineti
 from inference import geometry
 from inference.compiling import compiled
 from inference.geometry import Metric
+from inference.guide import Guide
 from inference.model import Data, Spec
 from inference.stirring import stir
-from inference.target import Layout, Point, Target, energy
+from inference.target import BATCH, Layout, Point, Target, energy
 from inference.warping import Warp, learn
 
 MAX_DEPTH = 9
 TUNING_DEPTH = 7
+WIDENING = 1.5
+"""See `warping.learn`. The joint form has none, since its gradients also carry the held residuals' noise."""
 CAUTION = 2.5
 """Each retuning divides the rate of rejections by this."""
 ROUGH = 0.8
@@ -50,40 +53,42 @@ class Stats(NamedTuple):
 
 
 class Frame(NamedTuple):
-    """Round coordinates: the shared terms through the warp, then the residuals through the metric, flat."""
+    """Round coordinates of the shared terms. The residuals follow those along the metric's shear."""
 
     metric: Metric
     warp: Warp
 
-    def point(self, position: Array) -> tuple[Point, Array]:
-        """The model's coordinates, and the log of the Jacobian's determinant up to a constant."""
-        shared, cases = jnp.split(position, [len(self.warp.root)])
-        move, volume = self.warp.move(shared)
-        return self.metric.moved(move, cases.reshape(self.metric.centre.cases.shape)), volume
+    def point(self, position: Array, origin: Point) -> tuple[Point, Array]:
+        """The model's coordinates on the way from ``origin``, and the Jacobian's log determinant up to a constant."""
+        move, volume = self.warp.move(position)
+        shared = self.metric.centre.shared + move
+        return Point(
+            shared, origin.cases + self.metric.shear @ (shared - origin.shared).astype(jnp.float32)
+        ), volume
 
-    def position(self, point: Point) -> Array:
-        """The inverse of `point`."""
-        move = point.shared - self.metric.centre.shared
-        own = point.cases - self.metric.moved(move, jnp.zeros_like(point.cases)).cases
-        if own.size:
-            own = jnp.linalg.solve(self.metric.blocks.transpose(2, 0, 1), own.T[..., None])[..., 0].T
-        return jnp.append(self.warp.rounded(move), own)
-
-    def state(self, position: Array, density: Callable[[Point], tuple[Array, Point]]) -> State:
+    def state(self, position: Array, origin: Point, density: Callable[[Point], tuple[Array, Point]]) -> State:
         """With the potential and its gradient, from those in the model's coordinates."""
-        (point, volume), pull = jax.vjp(self.point, position)
+        (point, volume), pull = jax.vjp(lambda at: self.point(at, origin), position)
         value, gradient = density(point)
         return State(position, value - volume, pull((gradient, -1.0))[0])
 
 
 @compiled()
 def _start(frame: Frame, point: Point, value: Array, gradient: Point) -> State:
-    return frame.state(frame.position(point), lambda _: (value, gradient))
+    position = frame.warp.rounded(point.shared - frame.metric.centre.shared)
+    return frame.state(position, point, lambda _: (value, gradient))
 
 
 @compiled(0, 1)
 def _transition(
-    spec: Spec, layout: Layout, data: Data, frame: Frame, state: State, noise: np.ndarray, seed: np.ndarray
+    spec: Spec,
+    layout: Layout,
+    data: Data,
+    frame: Frame,
+    origin: Point,
+    state: State,
+    noise: np.ndarray,
+    seed: np.ndarray,
 ) -> tuple[State, Point, Array]:
     """One draw. ``noise`` is the momentum, then the step size and the greatest depth."""
 
@@ -96,7 +101,7 @@ def _transition(
         return value, gradient
 
     def with_gradient(position: Array) -> tuple[Array, Array]:
-        return frame.state(position, density)[1:]
+        return frame.state(position, origin, density)[1:]
 
     potential.defvjp(with_gradient, lambda gradient, cotangent: (cotangent * gradient,))
     tree = build_tree(
@@ -109,7 +114,10 @@ def _transition(
         max_tree_depth=(noise[-1], MAX_DEPTH),
     )
     accepted, steps = tree.sum_accept_probs / tree.num_proposals, tree.num_proposals
-    state, (point, volume) = State(tree.z_proposal, tree.z_proposal_pe, tree.z_proposal_grad), frame.point(tree.z_proposal)
+    state, (point, volume) = (
+        State(tree.z_proposal, tree.z_proposal_pe, tree.z_proposal_grad),
+        frame.point(tree.z_proposal, origin),
+    )
     stats = [accepted, tree.diverging, steps, tree.z_proposal_energy, -state.potential - volume]
     return state, point, jnp.array(stats)
 
@@ -134,7 +142,26 @@ class Sampler:
     """Called after every draw."""
     rejection: float | None = None
     """The rate that the step size aims at, once tuned."""
+    guide: Guide | None = None
+    """In the joint form, `stir` runs under this before each draw."""
     _stop: threading.Event = field(default_factory=threading.Event)
+
+    @classmethod
+    def at(cls, target: Target, metric: Metric, chains: list[Chain], tick: Callable[[], object]) -> Self:
+        """Before any tuning."""
+        sampler, rng = cls(target, Frame(metric, Warp.linear(metric.root)), chains, tick), chains[0].rng
+        if not target.spec.nodes:
+            sampler.guide = jax.device_put(Guide.of(target, [metric.scatter(rng) for _ in range(BATCH)], rng))
+            # NumPyro's handlers share one stack, so the threads must find this traced.
+            stir(
+                target.spec,
+                target.layout,
+                target.data,
+                sampler.guide,
+                chains[0].point,
+                np.zeros(2, np.uint32),
+            )
+        return sampler
 
     def each[T](self, work: Callable[[Chain], T]) -> list[T]:
         """Do the work for every chain, a thread to a core."""
@@ -150,24 +177,19 @@ class Sampler:
                 self._stop.set()
                 raise
 
-    @property
-    def stirs(self) -> bool:
-        """Whether `stir` runs before each draw."""
-        return not self.target.spec.nodes
-
     def walk(self, chain: Chain, depth: int = MAX_DEPTH) -> Iterator[tuple[Point, Stats]]:
         """The chain's draws, without end."""
         target, frame, state = self.target, jax.device_put(self.frame), None
         model = target.spec, target.layout, target.data
         while not self._stop.is_set():
             seeds = chain.rng.integers(2**32, size=(2, 2), dtype=np.uint32)
-            if self.stirs:
-                chain.point, state = stir(*model, chain.point, seeds[0]), None
+            if self.guide:
+                chain.point, state = stir(*model, self.guide, chain.point, seeds[0]), None
             if state is None:
                 (value, _), gradient = energy(*model, chain.point)
                 state = _start(frame, chain.point, value, gradient)
             noise = np.append(chain.rng.standard_normal(len(state.position)), [chain.step_size, depth])
-            state, point, numbers = _transition(*model, frame, state, noise, seeds[1])
+            state, point, numbers = _transition(*model, frame, chain.point, state, noise, seeds[1])
             chain.point = Point(*map(np.asarray, point))
             self.tick()
             yield chain.point, Stats(*np.asarray(numbers).tolist())
@@ -194,19 +216,13 @@ class Sampler:
     def warm_up(self, draws: int) -> None:
         """Refine the frame twice from all chains' draws, then settle the step size, with more care each time."""
         rejection = self.rejection / CAUTION if self.rejection else 0.12
-        if self.stirs:  # NumPyro's handlers share one stack, so the threads must find this traced.
-            stir(
-                self.target.spec,
-                self.target.layout,
-                self.target.data,
-                self.chains[0].point,
-                np.zeros(2, np.uint32),
-            )
         for window in (draws // 4, draws // 2):
             points = self._tune(window, rejection)
             metric, moves, gradients = geometry.refine(self.target, self.frame.metric, points)
-            self.frame = Frame(metric, learn(metric.root, moves, gradients))
-        size = sum(part.size for part in self.frame.metric.centre)
+            self.frame = Frame(metric, learn(metric.root, moves, gradients, 0 if self.guide else WIDENING))
+            if self.guide:
+                self.guide = jax.device_put(Guide.of(self.target, points, self.chains[0].rng))
+        size = len(self.frame.warp.root)
         if not self.rejection and self.chains[0].step_size * size**0.25 < ROUGH:
             rejection /= CAUTION
         self._tune(draws - draws // 4 - draws // 2, rejection)

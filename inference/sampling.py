@@ -13,9 +13,8 @@ from inference.convergence import MAX_GRID_ERROR, Convergence, assess
 from inference.design import Design
 from inference.draws import Draws
 from inference.geometry import Metric
-from inference.nuts import Chain, Frame, Sampler, Stats
+from inference.nuts import Chain, Sampler, Stats
 from inference.target import BATCH, Target, spec_of
-from inference.warping import Warp
 
 GRIDS = (32, 48, 64, 96, 128, 192, 256, 384, 512, 768)
 FEW_GRIDS = (32, 64, 96, 128, 256, 512, 768)
@@ -150,7 +149,7 @@ def sample(
     ) as bar:
         target, metric = prepare(design, rng, collapse)
         chains = [Chain(metric.scatter(own, 0.7), own) for own in rng.spawn(effort.chains)]
-        sampler = Sampler(target, Frame(metric, Warp.linear(metric.root)), chains, bar.update)
+        sampler = Sampler.at(target, metric, chains, bar.update)
         size, tunings, run = effort.draws, 0, None
         stride = evidence_stride(design, effort.chains * size, size)
         for retry in range(effort.retries + 1):

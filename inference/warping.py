@@ -22,7 +22,6 @@ POINTS = 256
 FEWEST_POINTS = 100
 RIDGE = 20.0
 """The precision of the normal prior that holds each of the map's numbers near 0."""
-WIDE = 1.0
 ROUNDS, STEPS = 2, 20
 
 
@@ -124,7 +123,7 @@ def _misfit(warp: Warp, moves: Array, gradients: Array) -> tuple[tuple[Array, tu
     return jax.value_and_grad(divergence, has_aux=True)(warp.numbers)
 
 
-def learn(root: np.ndarray, moves: np.ndarray, gradients: np.ndarray) -> Warp:
+def learn(root: np.ndarray, moves: np.ndarray, gradients: np.ndarray, widening: float) -> Warp:
     """A map from draws' distances from their centre and the gradients there, both ``[draw, term]``.
 
     ``root`` is the best linear map. The leaders are the terms along which it fails most.
@@ -143,12 +142,14 @@ def learn(root: np.ndarray, moves: np.ndarray, gradients: np.ndarray) -> Warp:
         return float(value) + RIDGE / count * flat @ flat, np.ravel(slope) + 2 * RIDGE / count * flat
 
     for _ in range(ROUNDS):
-        found = minimize(objective, warp.numbers.ravel(), (warp,), "L-BFGS-B", True, options={"maxiter": STEPS})
+        found = minimize(
+            objective, warp.numbers.ravel(), (warp,), "L-BFGS-B", True, options={"maxiter": STEPS}
+        )
         warp = warp._replace(numbers=found.x.reshape(warp.numbers.shape))
         plain, pulls = map(np.asarray, _misfit(warp, *draws)[0][1])
         linear = rounder(warp.root, plain - plain.mean(0), pulls - pulls.mean(0))
         offset = plain.mean(0) - linear @ linear.T @ pulls.mean(0)
         warp = warp._replace(root=linear, inverse_root=np.linalg.inv(linear), offset=offset)
     errors = np.cov((plain @ warp.inverse_root.T - pulls @ warp.root).T)
-    linear = warp.root @ power(np.eye(len(root)) + errors / 2, WIDE / 2)
+    linear = warp.root @ power(np.eye(len(root)) + errors / 2, widening / 2)
     return warp._replace(root=linear, inverse_root=np.linalg.inv(linear))
