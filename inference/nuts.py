@@ -1,4 +1,4 @@
-"""NumPyro's NUTS transition in round coordinates, with chains in threads over one compiled step."""
+"""NumPyro's NUTS transition on the shared terms, with chains in threads over one compiled step."""
 
 import math
 import threading
@@ -15,6 +15,7 @@ import numpy as np
 from jax import Array
 from numpyro.infer.hmc_util import IntegratorState, build_tree, euclidean_kinetic_energy, velocity_verlet
 
+from beliefs.update import apart
 from inference import geometry
 from inference.compiling import compiled
 from inference.geometry import Metric
@@ -26,7 +27,7 @@ from inference.warping import Warp, learn
 
 MAX_DEPTH = 9
 TUNING_DEPTH = 7
-WIDENING = 1.5
+TIGHTENING = 1.5
 """See `warping.learn`. The joint form has none, since its gradients also carry the held residuals' noise."""
 CAUTION = 2.5
 """Each retuning divides the rate of rejections by this."""
@@ -35,7 +36,7 @@ ROUGH = 0.8
 
 
 class State(NamedTuple):
-    """Where a chain is, in round coordinates and flat."""
+    """Where a chain is, in round coordinates."""
 
     position: Array | np.ndarray
     potential: Array | np.ndarray
@@ -69,7 +70,7 @@ class Frame(NamedTuple):
     def state(self, position: Array, origin: Point, density: Callable[[Point], tuple[Array, Point]]) -> State:
         """With the potential and its gradient, from those in the model's coordinates."""
         (point, volume), pull = jax.vjp(lambda at: self.point(at, origin), position)
-        value, gradient = density(point)
+        value, gradient = density(apart(point))
         return State(position, value - volume, pull((gradient, -1.0))[0])
 
 
@@ -219,8 +220,8 @@ class Sampler:
         for window in (draws // 4, draws // 2):
             points = self._tune(window, rejection)
             metric, moves, gradients = geometry.refine(self.target, self.frame.metric, points)
-            self.frame = Frame(metric, learn(metric.root, moves, gradients, 0 if self.guide else WIDENING))
-            if self.guide:
+            self.frame = Frame(metric, learn(metric.root, moves, gradients, 0 if self.guide else TIGHTENING))
+            if self.guide and len(points) >= BATCH:
                 self.guide = jax.device_put(Guide.of(self.target, points, self.chains[0].rng))
         size = len(self.frame.warp.root)
         if not self.rejection and self.chains[0].step_size * size**0.25 < ROUGH:

@@ -40,13 +40,17 @@ def _collapsible(design: Design) -> bool:
     return design.log.ordered and design.options.slopes == "shared"
 
 
+def _grids(design: Design) -> tuple[int, ...]:
+    return GRIDS if len(design.regressors) >= MANY_CASES else FEW_GRIDS
+
+
 def _collapsed(design: Design, kinds: np.ndarray, rng: np.random.Generator) -> tuple[Target, Metric] | None:
     """The collapsed form on the smallest grid that is accurate around the mode, if there is one."""
-    many = len(design.regressors) >= MANY_CASES
-    for size in (32, 128, 256, 768) if many else (96, 256, 768):
+    grids = _grids(design)
+    for size in (32, 128, 256, 768) if grids is GRIDS else (96, 256, 768):
         target, metric = geometry.locate(Target.of(design, kinds, size))
         points = [metric.scatter(rng, 0.7) for _ in range(5)]
-        for used in GRIDS if many else FEW_GRIDS:
+        for used in grids:
             if used <= size and target.grid_error(points, used) < MAX_GRID_ERROR / 4:
                 return target.on_grid(used), metric
     return None
@@ -120,14 +124,13 @@ class _Run:
         return Draws(terms, kept, self.stride, stats), convergence
 
 
-def _refine_grid(sampler: Sampler, tolerance: float) -> float:
+def _refine_grid(sampler: Sampler, grids: tuple[int, ...], tolerance: float) -> float:
     """Measure the grid's error where the chains are, and move to a finer one if it is too large."""
     target = sampler.target
     if not target.spec.nodes:
         return 0.0
     error = target.grid_error([chain.point for chain in sampler.chains], target.spec.nodes)
     if error > tolerance:
-        grids = GRIDS if len(target.data.regressors) >= MANY_CASES else FEW_GRIDS
         sampler.target = target.on_grid(next((n for n in grids if n > target.spec.nodes), grids[-1]))
     return error
 
@@ -158,7 +161,7 @@ def sample(
                 bar.total = bar.n + effort.chains * (warmup + size)
                 bar.set_description("Retuning" if tunings else "Tuning")
                 sampler.warm_up(warmup)
-                _refine_grid(sampler, MAX_GRID_ERROR / 2)
+                _refine_grid(sampler, _grids(design), MAX_GRID_ERROR / 2)
                 run, tunings = _Run(sampler, cases, stride), tunings + 1
             bar.total = bar.n + effort.chains * (size - run.size)
             bar.set_description("Sampling")
@@ -169,7 +172,9 @@ def sample(
                 "step_size": chains[0].step_size,
                 "retries": retry,
             }
-            convergence = convergence._replace(grid_error=_refine_grid(sampler, MAX_GRID_ERROR))
+            convergence = convergence._replace(
+                grid_error=_refine_grid(sampler, _grids(design), MAX_GRID_ERROR)
+            )
             if convergence.ok:
                 break
             if convergence.divergences or convergence.max_rhat > 1.1 or not convergence.exact:

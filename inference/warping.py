@@ -123,10 +123,12 @@ def _misfit(warp: Warp, moves: Array, gradients: Array) -> tuple[tuple[Array, tu
     return jax.value_and_grad(divergence, has_aux=True)(warp.numbers)
 
 
-def learn(root: np.ndarray, moves: np.ndarray, gradients: np.ndarray, widening: float) -> Warp:
+def learn(root: np.ndarray, moves: np.ndarray, gradients: np.ndarray, tightening: float) -> Warp:
     """A map from draws' distances from their centre and the gradients there, both ``[draw, term]``.
 
-    ``root`` is the best linear map. The leaders are the terms along which it fails most.
+    ``root`` is the best linear map. The leaders are the terms along which it fails most. The divergence
+    weighs long tails and steep walls alike, but chains are only as good as their slowest direction. So those
+    that stay far from normal are drawn in, to the power ``tightening`` of their excess spread.
     """
     warp, count = Warp.linear(root), min(len(moves), POINTS)
     if count < FEWEST_POINTS:
@@ -151,5 +153,5 @@ def learn(root: np.ndarray, moves: np.ndarray, gradients: np.ndarray, widening: 
         offset = plain.mean(0) - linear @ linear.T @ pulls.mean(0)
         warp = warp._replace(root=linear, inverse_root=np.linalg.inv(linear), offset=offset)
     errors = np.cov((plain @ warp.inverse_root.T - pulls @ warp.root).T)
-    linear = warp.root @ power(np.eye(len(root)) + errors / 2, widening / 2)
+    linear = warp.root @ power(np.eye(len(root)) + errors / 2, tightening / 2)
     return warp._replace(root=linear, inverse_root=np.linalg.inv(linear))

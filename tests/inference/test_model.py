@@ -22,9 +22,10 @@ from inference.cast import _fresh
 from inference.convergence import rhat_and_ess
 from inference.design import Design, Options
 from inference.export import prior_draws
+from inference.guide import Guide
 from inference.roster import Roster
 from inference.stirring import stir
-from inference.target import Target, slices
+from inference.target import Point, Target, slices
 
 LEANS = {"dove1": -0.4, "centre1": 0.0, "centre2": 0.1, "hawk1": 0.3}
 EVIDENCE = np.linspace(-1.2, 1.2, 12)
@@ -121,22 +122,28 @@ def test_the_grid_integrates_each_case_jointly_over_its_votes(log, precision):
     assert np.asarray(found)[: len(EVIDENCE)] == pytest.approx(logsumexp(sums, 1), abs=2e-3)
 
 
-def test_stirring_alone_samples_the_spread_that_the_grid_gives(log):
-    design, rng = design_of(log, model="lemma2"), np.random.default_rng(0)
+def test_stirring_alone_samples_the_regression_and_spread_that_the_grid_gives(log):
+    evidence = pd.DataFrame({"meeting": log.meetings, "x": np.sin(np.arange(12)) + EVIDENCE})
+    design = design_of(hd.read_log(log.votes, evidence=evidence), model="lemma2")
+    rng, names = np.random.default_rng(0), ["raw_case_spread", "raw_intercept", "raw_slopes"]
     with jax.enable_x64():
         grid, joint = (Target.of(design, design.kinds(by_case=not nodes), nodes) for nodes in (128, 0))
         centred = {"residual": rng.uniform(0, 20, joint.origin.cases.shape)}
         joint = joint.informed(joint.data.information | centred)
-        place, raws = slices(joint.layout)["raw_case_spread"].start, np.linspace(-3, 4, 71)
-        only = np.eye(len(grid.origin.shared))[place]
-        exact = softmax([-grid.energy(grid.origin._replace(shared=raw * only))[0] for raw in raws])
-        point, drawn = joint.origin, []
+        places = [slices(joint.layout)[name].start for name in names]
+        ranges = np.linspace(-3, 3, 25), np.linspace(-1.2, 1.2, 17), np.linspace(-0.6, 2, 18)
+        raws, only = np.reshape(np.meshgrid(*ranges), (3, -1)).T, np.eye(len(grid.origin.shared))[places]
+        exact = softmax([-grid.energy(grid.origin._replace(shared=raw @ only))[0] for raw in raws])
+        # A guide that knows nothing of the posterior must only cost time.
+        blind = [Point(*(rng.normal(size=part.shape) for part in joint.origin)) for _ in range(25)]
+        guide, point, drawn = Guide.of(joint, blind, rng), joint.origin, []
         for seed in rng.integers(2**32, size=(1500, 2), dtype=np.uint32):
-            point = jax.device_get(stir(joint.spec, joint.layout, joint.data, point, seed))
-            drawn.append(point.shared[place])
+            point = jax.device_get(stir(joint.spec, joint.layout, joint.data, guide, point, seed))
+            drawn.append(point.shared[places])
     mean = exact @ raws
     sd = np.sqrt(exact @ (raws - mean) ** 2)
-    assert (np.mean(drawn[20:]), np.std(drawn[20:])) == pytest.approx((mean, sd), abs=0.1 * sd)
+    assert (np.mean(drawn[20:], 0) - mean) / sd == pytest.approx(0, abs=0.1)
+    assert np.std(drawn[20:], 0) / sd == pytest.approx(1, abs=0.08)
 
 
 def test_centring_a_pooled_site_leaves_its_prior_alone(log):

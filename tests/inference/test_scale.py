@@ -63,7 +63,7 @@ rng = np.random.default_rng(0)
 with jax.enable_x64():
     target, metric = sampling.prepare(design_of(log, Options()), rng)
     chains = [nuts.Chain(metric.scatter(own, 0.1), own, 1e-3) for own in rng.spawn(2)]
-    sampler = nuts.Sampler(target, metric, chains, lambda: None)
+    sampler = nuts.Sampler.at(target, metric, chains, lambda: None)
     for depth in (2, 9):
         sampler.each(lambda chain: next(sampler.walk(chain, depth)))
         print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
