@@ -5,6 +5,7 @@ Given the shared terms, though, one pass over the votes can move every case at o
 evidence, its regression and its spread can be drawn with no look at the votes.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -16,6 +17,7 @@ from numpyro import handlers
 from beliefs.update import apart
 from inference import model
 from inference.compiling import compiled
+from inference.design import Votes
 from inference.guide import SWEEPS, Guide
 from inference.model import Data, Spec
 from inference.target import Layout, Point, sites
@@ -69,77 +71,91 @@ def _luck(seed: Array, guide: Guide) -> _Luck:
     )
 
 
-@compiled(0, 1)
-def stir(spec: Spec, layout: Layout, data: Data, guide: Guide, point: Point, seed: Array) -> Point:
-    """Another point, by moves that leave the posterior as it is. Cases without votes follow the prior."""
-    values, axes = sites(layout, point), spec.axes.astype(np.float32)
-    terms = handlers.substitute(model.prior, values)(spec, data)
-    votes, (free, cases) = apart(model.situation(terms, data)), point.cases.shape
-    nu = _freedom(free)
-    count, loadings = free * guide.voted.sum(), guide.loadings * guide.voted
+def _spread(spec: Spec, raw: Array) -> Array:
+    return handlers.substitute(model.case_spread, {"raw_case_spread": raw})(spec)
 
-    def spread(raw: Array) -> Array:
-        return handlers.substitute(model.case_spread, {"raw_case_spread": raw})(spec)
 
-    def placed(standard: Array) -> tuple[Array, Array]:
-        evidence = apart(guide.centre + (guide.root * standard).sum(1))
-        each = votes.log_likelihood(apart(apart(axes @ evidence).T[data.votes.case]).T) * data.votes.weight
-        return evidence, jax.ops.segment_sum(apart(each), data.votes.case, cases) + (nu + free) / 2 * jnp.log(
-            nu + (standard**2).sum(0)
-        )
+class _Moves(NamedTuple):
+    """The three moves of a sweep, under the shared terms that none of them changes."""
 
-    def move_cases(state: _State, luck: _Luck) -> _State:
-        # A rotation towards a draw from the guide keeps the guide, so only the posterior's ratio to it decides.
-        reach = luck.turn * jnp.sqrt((nu + (state.standard**2).sum(0)) / luck.chi_square)
-        standard = apart(jnp.sqrt(1 - luck.turn**2) * state.standard + reach * luck.noise)
-        evidence, fit = placed(standard)
+    spec: Spec
+    guide: Guide
+    votes: Votes
+    situation: model.Situation
+
+    def placed(self, standard: Array) -> tuple[Array, Array]:
+        """`_State.evidence` and `_State.fit`."""
+        (free, cases), axes = standard.shape, self.spec.axes.astype(np.float32)
+        evidence = apart(self.guide.centre + (self.guide.root * standard).sum(1))
+        by_vote = apart(apart(axes @ evidence).T[self.votes.case]).T
+        each = apart(self.situation.log_likelihood(by_vote) * self.votes.weight)
+        student = -(_freedom(free) + free) / 2 * jnp.log(_freedom(free) + (standard**2).sum(0))
+        return evidence, jax.ops.segment_sum(each, self.votes.case, cases) - student
+
+    def cases(self, state: _State, luck: _Luck) -> _State:
+        """A turn towards a draw from the guide keeps the guide, so only the posterior's ratio to it decides."""
+        scale = jnp.sqrt((_freedom(len(state.standard)) + (state.standard**2).sum(0)) / luck.chi_square)
+        standard = apart(jnp.sqrt(1 - luck.turn**2) * state.standard + luck.turn * scale * luck.noise)
+        evidence, fit = self.placed(standard)
         further = ((evidence - state.expected) ** 2 - (state.evidence - state.expected) ** 2).sum(0)
         taken = apart(fit - state.fit - further / (2 * state.spread**2) > luck.bar)
-        return _State(
-            *(jnp.where(taken, *pair) for pair in zip((standard, evidence, fit), state)), *state[3:]
-        )
-
-    def move_regression(state: _State, luck: _Luck) -> _State:
-        stiffness = (loadings**2).sum(1) / state.spread**2
-        pull = (state.evidence - state.expected) @ loadings.T / state.spread**2 - state.combinations
-        step = pull / (1 + stiffness) + luck.combinations / jnp.sqrt(1 + stiffness)
         return state._replace(
-            expected=state.expected + step @ guide.loadings, combinations=state.combinations + step
+            standard=jnp.where(taken, standard, state.standard),
+            evidence=jnp.where(taken, evidence, state.evidence),
+            fit=jnp.where(taken, fit, state.fit),
         )
 
-    def move_spread(state: _State, luck: _Luck) -> _State:
+    def regression(self, state: _State, luck: _Luck) -> _State:
+        """The intercept and slopes, from their normal distribution given the evidence."""
+        loadings = self.guide.loadings * self.guide.voted
+        precision = 1 + (loadings**2).sum(1) / state.spread**2
+        pull = (state.evidence - state.expected) @ loadings.T / state.spread**2 - state.combinations
+        step = pull / precision + luck.combinations / jnp.sqrt(precision)
+        return state._replace(
+            expected=state.expected + step @ self.guide.loadings, combinations=state.combinations + step
+        )
+
+    def spread(self, state: _State, luck: _Luck) -> _State:
+        """The residuals' sd, given them."""
+        count = len(state.evidence) * self.guide.voted.sum()
+        squares = (self.guide.voted * (state.evidence - state.expected) ** 2).sum()
         raws = state.raw_spread + (jnp.arange(RUNGS) - luck.rung) / jnp.sqrt(count)
-        sds, squares = jax.vmap(spread)(raws), (guide.voted * (state.evidence - state.expected) ** 2).sum()
+        sds = jax.vmap(partial(_spread, self.spec))(raws)
         chances = jax.nn.softmax(-(raws**2 + squares / sds**2) / 2 - count * jnp.log(sds))
         choice = (chances.cumsum()[:-1] <= luck.pick).sum()
         return state._replace(raw_spread=raws[choice], spread=sds[choice].astype(jnp.float32))
 
-    def sweep(state: _State, luck: _Luck) -> tuple[_State, None]:
-        return move_spread(move_regression(move_cases(state, luck), luck), luck), None
+    def run(self, state: _State, seed: Array) -> _State:
+        """A run of sweeps."""
 
-    def run(number: Array, state: _State) -> _State:
-        return jax.lax.scan(sweep, state, _luck(jax.random.fold_in(seed, number), guide))[0]
+        def sweep(state: _State, luck: _Luck) -> tuple[_State, None]:
+            return self.spread(self.regression(self.cases(state, luck), luck), luck), None
 
+        return jax.lax.scan(sweep, state, _luck(seed, self.guide))[0]
+
+
+@compiled(0, 1)
+def stir(spec: Spec, layout: Layout, data: Data, guide: Guide, point: Point, seed: Array) -> Point:
+    """Another point, by moves that leave the posterior as it is. Cases without votes follow the prior."""
+    values, luck = sites(layout, point), partial(jax.random.fold_in, seed)
+    terms = handlers.substitute(model.prior, values)(spec, data)
+    moves = _Moves(spec, guide, data.votes, apart(model.situation(terms, data)))
     expected = spec.axes.T @ model.expected_evidence(terms, data.regressors)
     evidence = expected + point.cases * model.centring(data, "residual", terms["case_spread"])[1]
     standard = (guide.inverse_root * (evidence.astype(jnp.float32) - guide.centre)).sum(1)
-    raw = jnp.column_stack([values["raw_intercept"], values.get("raw_slopes", jnp.zeros((free, 0)))])
-    rest = (x.astype(jnp.float32) for x in (expected, raw @ guide.rotation))
+    raw = jnp.column_stack([values["raw_intercept"], values.get("raw_slopes", expected[:, :0])])
     state = _State(
         standard,
-        *placed(standard),
-        *rest,
-        values["raw_case_spread"],
-        terms["case_spread"].astype(jnp.float32),
+        *moves.placed(standard),
+        expected=expected.astype(jnp.float32),
+        combinations=(raw @ guide.rotation).astype(jnp.float32),
+        raw_spread=values["raw_case_spread"],
+        spread=terms["case_spread"].astype(jnp.float32),
     )
-    state = jax.lax.fori_loop(1, 1 + guide.runs, run, state)
-
-    raw, sd = state.combinations @ guide.rotation.T, spread(state.raw_spread)
-    moved = {"raw_case_spread": state.raw_spread, "raw_intercept": raw[:, 0], "raw_slopes": raw[:, 1:]}
-    shared = jnp.concatenate([(values | moved)[name].ravel() for name, _ in layout])
-    residual = jnp.where(
-        guide.voted,
-        state.evidence - state.expected,
-        sd * jax.random.normal(jax.random.fold_in(seed, 0), (free, cases), jnp.float32),
-    )
+    state = jax.lax.fori_loop(0, guide.runs, lambda i, state: moves.run(state, luck(1 + i)), state)
+    raw, sd = state.combinations @ guide.rotation.T, _spread(spec, state.raw_spread)
+    values |= {"raw_case_spread": state.raw_spread, "raw_intercept": raw[:, 0], "raw_slopes": raw[:, 1:]}
+    unheard = sd * jax.random.normal(luck(0), evidence.shape, jnp.float32)
+    residual = jnp.where(guide.voted, state.evidence - state.expected, unheard)
+    shared = jnp.concatenate([values[name].ravel() for name, _ in layout])
     return Point(shared, residual / model.centring(data, "residual", sd)[1])

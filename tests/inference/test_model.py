@@ -8,6 +8,7 @@ import arviz as az
 import jax
 import numpy as np
 import oracle
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
