@@ -154,7 +154,7 @@ def _sampling(fit: Fit) -> list[str]:
         f"{settings['warmup']:,} warm-up steps (seed {settings['seed']})."
     )
     if not settings.get("nodes"):
-        drawn += " Metropolis updates of the residuals and their SD alternated with its steps."
+        drawn += " Its steps alternated with Metropolis and Gibbs updates of the cases' evidence."
     if health.audit:
         drawn = (
             f"We took {draws:,} independent draws from a Gaussian variational approximation (seed "

@@ -14,6 +14,8 @@ from beliefs.rules import Array
 from inference.target import Point, Target, slices
 
 STEP = 1e-3
+PROBES = 32
+"""The curvature that the residuals follow is the mean over this many draws."""
 
 
 class Metric(NamedTuple):
@@ -120,10 +122,11 @@ def find_mode(target: Target, start: Point, held: Sequence[str]) -> Point:
     return unpack(minimize(objective, flat, jac=True, method="L-BFGS-B", options=options).x)
 
 
-def locate(target: Target) -> tuple[Target, Metric]:
+def locate(target: Target, slack: float = 0.0) -> tuple[Target, Metric]:
     """Find the posterior's bulk, and choose how far to centre each pooled term there.
 
     Spreads stay at their prior medians during the search: the joint mode would sink into their funnels.
+    A residual is centred only as far as its precision exceeds ``slack`` times its prior's.
     """
     places = slices(target.layout)
     spreads = [name for name in places if name.endswith(("_spread", "_drift"))]
@@ -136,7 +139,7 @@ def locate(target: Target) -> tuple[Target, Metric]:
         ] = 0
     root, sds = curvature.metric(mode).root, target.prior_sds(mode)
     precisions = Point(1 / (root**2).sum(1), np.einsum("cii->ic", curvature.blocks))
-    widths = Point(np.ones_like(mode.shared), np.sqrt(np.maximum(precisions.cases, 1)))
+    widths = Point(np.ones_like(mode.shared), np.sqrt(np.maximum(precisions.cases - slack, 1)))
     information = {}
     for name in target.data.information:
         if name == "residual":
@@ -171,7 +174,7 @@ def refine(target: Target, metric: Metric, points: Sequence[Point]) -> tuple[Met
     """Improve a metric from draws. Also returns what `rounder` took from them."""
     centre = Point(*(np.mean(part, 0) for part in zip(*points, strict=True)))
     if centre.cases.size:
-        some = points[:: max(len(points) // 12, 1)]
+        some = points[:: max(len(points) // PROBES, 1)]
         metric = Curvature.at(target, some).metric(centre)._replace(root=metric.root)
     moves = np.array([point.shared - centre.shared for point in points])
     gradients = np.array([metric.along_shear(target.energy(point)[1]) for point in points])

@@ -9,7 +9,7 @@ import numpy as np
 
 from inference import model
 from inference.geometry import power
-from inference.target import BATCH, Point, Target
+from inference.target import BATCH, Point, Target, slices
 
 SWEEPS = 8
 """Sweeps over the cases come in runs of this many."""
@@ -54,7 +54,11 @@ class Guide(NamedTuple):
         effects = np.insert(data.regressors, 0, 1, axis=1) * model.regression_prior(spec, data)[1]
         rotation = np.linalg.eigh(effects[voted].T @ effects[voted])[1]
         # The spread's posterior variance over its variance given the evidence: the moves that it takes to mix.
-        cycles = 2 * free * voted.sum() * np.log(spread).var()
+        # What it shares with a term that sweeps leave alone, they cannot renew.
+        others = np.delete([point.shared for point in points], slices(target.layout)["raw_case_spread"], 1)
+        logs, others = np.log(spread) - np.log(spread).mean(), others - others.mean(0)
+        shared = (logs @ others) ** 2 / np.maximum((others**2).sum(0), 1e-300)
+        cycles = 2 * free * voted.sum() * (logs @ logs - shared.max()) / len(logs)
         runs = np.int32(np.clip(math.ceil(SWEEPS_A_CYCLE * cycles / SWEEPS), 1, MOST_RUNS))
         return cls(
             centre, root, inverse_root, voted, rotation, (effects @ rotation).T.astype(np.float32), runs

@@ -20,6 +20,8 @@ GRIDS = (32, 48, 64, 96, 128, 192, 256, 384, 512, 768)
 FEW_GRIDS = (32, 64, 96, 128, 256, 512, 768)
 MANY_CASES = 2000
 """Below this, compiling for one more size of grid costs more than sampling on a finer one."""
+SLACK = 200.0
+"""See `geometry.locate`. Most unordered residuals owe their precision to a wall on one side, and grow with the spread."""
 EVIDENCE_VALUES = 2e7
 """Draws of the cases' evidence are thinned to about this many numbers."""
 WATCHED_CASES = 500
@@ -56,7 +58,9 @@ def _collapsed(design: Design, kinds: np.ndarray, rng: np.random.Generator) -> t
     return None
 
 
-def prepare(design: Design, rng: np.random.Generator, collapse: bool | None = None) -> tuple[Target, Metric]:
+def prepare(
+    design: Design, rng: np.random.Generator, collapse: bool | None = None, slack: float = 0.0
+) -> tuple[Target, Metric]:
     """Pick the likelihood's form, unless told, and find the posterior's bulk.
 
     Collapsing pays where many votes are of one kind; where few are, cases have many votes and sample well.
@@ -66,7 +70,7 @@ def prepare(design: Design, rng: np.random.Generator, collapse: bool | None = No
         worthwhile = collapse or kinds.max() < max(300, len(kinds) / 4)
         if worthwhile and (found := _collapsed(design, kinds, rng)):
             return found
-    return geometry.locate(Target.of(design, design.kinds(by_case=True), 0))
+    return geometry.locate(Target.of(design, design.kinds(by_case=True), 0), slack)
 
 
 def evidence_stride(design: Design, total: int, per_chain: int) -> int:
@@ -150,7 +154,7 @@ def sample(
         disable=not progress,
         leave=False,
     ) as bar:
-        target, metric = prepare(design, rng, collapse)
+        target, metric = prepare(design, rng, collapse, 0.0 if design.log.ordered else SLACK)
         chains = [Chain(metric.scatter(own, 0.7), own) for own in rng.spawn(effort.chains)]
         sampler = Sampler.at(target, metric, chains, bar.update)
         size, tunings, run = effort.draws, 0, None
