@@ -57,7 +57,7 @@ def shaken(mind: Mind, novelty: Array, noise: Array) -> Mind:
     )
 
 
-def combined(*novelties: Array) -> Array:
+def combined(*novelties: Array | np.ndarray) -> Array:
     """The chance that a situation is new in any of these ways."""
     return 1 - jax.tree.reduce(jnp.multiply, [1 - novelty for novelty in novelties])
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -101,7 +101,7 @@ def _transition(
         (value, _), gradient = energy(spec, layout, data, point)
         return value, gradient
 
-    def with_gradient(position: Array) -> tuple[Array, Array]:
+    def with_gradient(position: Array) -> tuple[Any, Any]:
         return frame.state(position, origin, density)[1:]
 
     potential.defvjp(with_gradient, lambda gradient, cotangent: (cotangent * gradient,))

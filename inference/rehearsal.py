@@ -102,7 +102,7 @@ def _play(how: Rules, repeats: int, stage: Set, draws: Draw, novel: Doubt) -> De
 
     def under(draw: Draw) -> Debates:
         def one(part: tuple[Set, Array]) -> Debates:
-            return _tile(how, repeats, *apart((part[0], draw._replace(evidence=part[1]))), novel)
+            return _tile(how, repeats, apart(part[0]), apart(draw._replace(evidence=part[1])), novel)
 
         return jax.tree.map(joined, jax.lax.map(one, (parts, split(draw.evidence))))
 

@@ -21,7 +21,7 @@ FEW_GRIDS = (32, 64, 96, 128, 256, 512, 768)
 MANY_CASES = 2000
 """Below this, compiling for one more size of grid costs more than sampling on a finer one."""
 SLACK = 200.0
-"""See `geometry.locate`. Most unordered residuals owe their precision to a wall on one side, and grow with the spread."""
+"""See `geometry.locate`. Most unordered residuals owe their precision to a wall, and grow with the spread."""
 EVIDENCE_VALUES = 2e7
 """Draws of the cases' evidence are thinned to about this many numbers."""
 WATCHED_CASES = 500

@@ -14,7 +14,7 @@ from jax import Array
 from scipy.optimize import minimize
 
 from inference.compiling import compiled
-from inference.geometry import power, rounder
+from inference.geometry import rounder
 
 LEADERS = 8
 POINTS = 256
@@ -23,6 +23,8 @@ FEWEST_POINTS = 100
 RIDGE = 20.0
 """The precision of the normal prior that holds each of the map's numbers near 0."""
 ROUNDS, STEPS = 2, 20
+MOST_EXCESS = 3.0
+"""More variance than this beyond a normal's comes from a few stray draws, and is not allowed for."""
 
 
 class Shape(NamedTuple):
@@ -55,7 +57,7 @@ class Warp(NamedTuple):
     """Each term's sd, by which the result is multiplied last."""
     leaders: np.ndarray
     """``[leader, term]``, one-hot. Each moves all terms but itself and the leaders before it."""
-    numbers: np.ndarray
+    numbers: Array | np.ndarray
     """See `Shape`."""
 
     @classmethod
@@ -147,11 +149,13 @@ def learn(root: np.ndarray, moves: np.ndarray, gradients: np.ndarray, tightening
         found = minimize(
             objective, warp.numbers.ravel(), (warp,), "L-BFGS-B", True, options={"maxiter": STEPS}
         )
+        if not np.isfinite(found.fun):
+            return Warp.linear(root)
         warp = warp._replace(numbers=found.x.reshape(warp.numbers.shape))
         plain, pulls = map(np.asarray, _misfit(warp, *draws)[0][1])
         linear = rounder(warp.root, plain - plain.mean(0), pulls - pulls.mean(0))
         offset = plain.mean(0) - linear @ linear.T @ pulls.mean(0)
         warp = warp._replace(root=linear, inverse_root=np.linalg.inv(linear), offset=offset)
-    errors = np.cov((plain @ warp.inverse_root.T - pulls @ warp.root).T)
-    linear = warp.root @ power(np.eye(len(root)) + errors / 2, tightening / 2)
+    excess, axes = np.linalg.eigh(np.cov((plain @ warp.inverse_root.T - pulls @ warp.root).T) / 2)
+    linear = warp.root @ axes * (1 + np.minimum(excess, MOST_EXCESS)) ** (tightening / 2)
     return warp._replace(root=linear, inverse_root=np.linalg.inv(linear))
