@@ -100,10 +100,11 @@ def _heard(floor: _Floor, voice: Array, labels: int, round_: Array) -> Heard:
     return Heard(peers, count, own, round_ > 0, switch)
 
 
-def _uniform(key: Array, round_: Array, plan: Plan) -> Array:
-    """One number in [0, 1) for each agent and debate, whoever else sits there."""
-    key = jax.random.fold_in(key, round_)
-    bits, _ = threefry2x32_p.bind(*jnp.broadcast_arrays(key[0], key[1], plan.agent, plan.debate))
+def _uniforms(key: Array, plan: Plan) -> Array:
+    """A number in [0, 1) for each round, agent and debate, whoever else sits there. One hash serves two rounds."""
+    keys = jax.vmap(partial(jax.random.fold_in, key))(jnp.arange((len(plan.turn) + 1) // 2))
+    words = threefry2x32_p.bind(*jnp.broadcast_arrays(*keys.T[..., None, None], plan.agent, plan.debate))
+    bits = jnp.stack(words, 1).reshape(-1, *plan.agent.shape)
     return (bits >> 8).astype(jnp.float32) / 2**24
 
 
@@ -127,7 +128,7 @@ def simulate(
     adjust: Adjust,
 ) -> Debates:
     """Run every debate once. ``key`` is two 32-bit words, and ``voice`` each seat's weight with its peers."""
-    labels = scale.emission.shape[1]
+    labels, uniforms = scale.emission.shape[1], _uniforms(key, plan)
     allowed = None if plan.allowed is None else plan.allowed[:, None]
 
     def cast(belief: Belief, round_: Array, uniform: Array) -> Array:
@@ -157,7 +158,7 @@ def simulate(
 
     def play_round(carry: tuple[_Floor, Array], round_: Array) -> tuple[tuple[_Floor, Array], _Round]:
         (floor, running), turns = carry, plan.turn[round_].max().astype(jnp.int32) + 1
-        step = partial(play_turn, round_, _uniform(key, round_, plan), running)
+        step = partial(play_turn, round_, uniforms[round_], running)
         floor = jax.lax.fori_loop(0, turns, step, floor._replace(watched=jnp.full_like(floor.watched, -1)))
         return close(round_, floor, running)
 
@@ -165,7 +166,7 @@ def simulate(
     floor = _Floor(silence, silence, silence, silence, jnp.full(silence.shape, -1, jnp.int16))
     carry, record = (floor, jnp.ones(plan.debate.shape, bool)), []
     if how.blind_opening:
-        vote = cast(update.unaided(scale, mind, evidence, allowed), 0, _uniform(key, 0, plan))
+        vote = cast(update.unaided(scale, mind, evidence, allowed), 0, uniforms[0])
         carry, opening = close(0, floor.after(vote, plan.turn[0] == 0, how.heard_from == 0), carry[1])
         record.append(jax.tree.map(lambda part: part[None], opening))
     (floor, _), later = jax.lax.scan(play_round, carry, jnp.arange(len(record), len(plan.turn)))

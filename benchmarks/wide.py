@@ -72,10 +72,19 @@ def fits(log: hd.Log, folder: Path) -> Jobs:
     yield "what_if", lambda: fit.what_if(HAWK).summary()
     yield "its votes and meetings", lambda: (scenario.votes(), scenario.meetings())
     yield "predict", lambda: fit.predict(log.evidence.reset_index()).meetings()
-    yield "backtest", partial(hd.backtest, fit, scenario.logs()[0])
-    yield "sweep", partial(hd.sweep, fit, HAWK, 2)
+    tables = {
+        "backtest": cache(partial(hd.backtest, fit, scenario.logs()[0])),
+        "sweep": cache(partial(hd.sweep, fit, HAWK, 2)),
+        **{name: cache(partial(getattr(hd, name), fit)) for name in ("influence", "check")},
+    }
+    for name, table in tables.items():
+        yield name, table
+        yield (
+            f"plot.{name}",
+            lambda name=name: getattr(plot, name)(tables[name]()).savefig(folder / "plot.png"),
+        )
     yield "flip", partial(hd.flip, fit, log.meetings[0])
-    for name in ("influence", "attribution", "check", "behaviour", "contrast", "methods"):
+    for name in ("attribution", "behaviour", "contrast", "methods"):
         yield name, partial(getattr(hd, name), fit)
     yield "table of beliefs", partial(hd.table, fit.beliefs(), "latex")
     for name in ("leans", "stances", "emission", "debate", "attribution", "chains"):
@@ -90,6 +99,7 @@ def fits(log: hd.Log, folder: Path) -> Jobs:
 def commands(folder: Path) -> Jobs:
     saved, log = folder / "fit.nc", [folder / "votes.csv", "--evidence", folder / "evidence.csv"]
     yield "hawkdove --help", command("--help")
+    yield "hawkdove demo", command("demo", "--out", folder)
     yield "hawkdove fit", command("fit", *log, "--out", saved)
     yield "hawkdove what-if", command("what-if", saved, "--add", HAWK)
     yield "hawkdove report", command("report", saved, "--out", folder / "report.html")
@@ -109,7 +119,9 @@ def journals(calls: int, folder: Path) -> Jobs:
         run()
         yield "resuming a journal", run.__wrapped__
     yield "read_log, journal", partial(hd.read_log, path)
-    yield "score", partial(hd.score, path)
+    scores = cache(partial(hd.score, path))
+    yield "score", scores
+    yield "plot.confusion", lambda: hd.plot.confusion(scores()).savefig(folder / "plot.png")
     yield "hawkdove score", command("score", path)
 
 

@@ -151,7 +151,8 @@ def _borrowed(fit: "Fit", donor: "Fit", terms: dict[str, np.ndarray], seed: int)
 
 def repeats_for(stage: Stage) -> int:
     """How often to play each meeting under each draw."""
-    return int(2 ** np.clip(np.round(np.log2(WORK / stage.turn.size)), 1, 8))
+    debates = 2 ** np.round(np.log2(WORK / stage.turn[..., 0].size))
+    return int(np.clip(debates // len(stage.meetings), 2, 256))
 
 
 def what_if(

@@ -30,83 +30,68 @@ CALL = 400_000
 
 
 class Set(NamedTuple):
-    """A stage as the simulator takes it. Arrays end in the meeting."""
+    """A stage as the simulator takes it. Arrays end in the debate: one repeat of one meeting."""
 
     plan: Plan
     role: Array
     easy: Array
     regressors: Array
-    """``[feature, meeting]``"""
+    """``[feature, debate]``"""
 
 
 class Draw(NamedTuple):
-    """One posterior draw, and its random numbers."""
+    """One posterior draw."""
 
     precision: Array
     emission: Array
     usual_peers: Array
     cast: Cast
     evidence: Array
-    """``[direction, meeting]``"""
+    """``[direction, debate]``"""
     unknown: Array | None
     """The sd of the evidence around that, for cases that were never debated."""
-    key: Array
-    noise: Array
+    number: Array
+    """Picks its random numbers."""
 
 
-def _tile(how: Rules, repeats: int, stage: Set, draw: Draw, novel: Doubt) -> Debates:
-    """Debates whose last axes are ``[repeat, meeting]``."""
-
-    def repeated(array: Array) -> Array:
-        return jnp.tile(array, repeats)
-
-    plan, number = jax.tree.map(repeated, stage.plan), np.arange(repeats, dtype=np.uint32)
-    plan = plan._replace(debate=plan.debate + jnp.repeat(number * np.uint32(0x9E3779B1), len(stage.easy)))
-    cast = jax.tree.map(lambda traits: traits[..., stage.role], draw.cast)
-    evidence = draw.evidence[:, None]
+def _tile(how: Rules, stage: Set, draw: Draw, novel: Doubt, seed: Array) -> Debates:
+    key, own, cases = jax.random.split(jax.random.fold_in(seed, draw.number), 3)
+    cast, evidence = jax.tree.map(lambda traits: traits[..., stage.role], draw.cast), draw.evidence[:, None]
     if cast.slope_offsets is not None:
         evidence += (cast.slope_offsets * stage.regressors[:, None]).sum(1)
-    evidence, cast = repeated(evidence), jax.tree.map(repeated, cast._replace(slope_offsets=None))
     if draw.unknown is not None:
-        key = jax.random.fold_in(jax.random.fold_in(draw.key, 2**20), plan.debate[0])
-        evidence += draw.unknown * jax.random.normal(key, (len(evidence), 1, len(plan.debate)), jnp.float32)
-    easy, strange = repeated(stage.easy), repeated(novel.role[stage.role])
-    by_situation = apart(doubt.combined(novel.pattern, novel.size[:, None]).ravel())
+        shape = len(evidence), 1, len(stage.easy)
+        evidence += draw.unknown * jax.random.normal(
+            jax.random.fold_in(cases, stage.plan.debate[0]), shape, jnp.float32
+        )
+    by_situation = doubt.combined(novel.pattern, novel.size[:, None]).ravel()
+    by_situation, noise = apart((by_situation, jax.random.normal(own, (2,), jnp.float32)))
+    strange = novel.role[stage.role]
 
     def adjust(mind: Mind, heard: Heard, round_: Array) -> tuple[Mind, Array]:
-        pattern, count = doubt.pattern(heard, round_, easy), heard.count.astype(jnp.int16)
-        situation = apart(pattern + doubt.PATTERNS * count)
-        novelty = apart(
-            doubt.combined(by_situation.at[situation].get(mode="clip", wrap_negative_indices=False), strange)
+        count = heard.count.astype(jnp.int16)
+        situation = apart(doubt.pattern(heard, round_, stage.easy) + doubt.PATTERNS * count)
+        novelty = by_situation.at[situation].get(mode="clip", wrap_negative_indices=False)
+        return doubt.shaken(mind, apart(doubt.combined(novelty, strange)), noise), jnp.where(
+            count > 0, situation, -1
         )
-        return doubt.shaken(mind, novelty, draw.noise), jnp.where(count > 0, situation, -1)
 
     scale = Scale(draw.precision, draw.emission if cast.emission is None else cast.emission, draw.usual_peers)
-    debates = simulate(draw.key, scale, cast.mind, cast.voice, evidence, plan, how, adjust)
-    return jax.tree.map(lambda array: array.reshape(*array.shape[:-1], repeats, -1), debates)
+    return simulate(key, scale, cast.mind, cast.voice, evidence, stage.plan, how, adjust)
 
 
-@compiled(0, 1)
-def _play(how: Rules, repeats: int, stage: Set, draws: Draw, novel: Doubt) -> Debates:
-    """As `_tile`, for the whole stage and a leading axis of draws."""
-    seats, meetings = stage.role.shape
-    tiles = math.ceil(meetings / math.ceil(TILE / seats / repeats))
-    width = math.ceil(meetings / tiles)
-
-    def split(array: Array) -> Array:
-        wide = jnp.pad(array, [(0, 0)] * (array.ndim - 1) + [(0, tiles * width - meetings)], "edge")
-        return jnp.moveaxis(wide.reshape(*array.shape[:-1], tiles, width), -2, 0)
-
-    def joined(array: Array) -> Array:
-        return jnp.moveaxis(array, 0, -2).reshape(*array.shape[1:-1], -1)[..., :meetings]
+@compiled(0)
+def _play(how: Rules, tiles: Set, draws: Draw, novel: Doubt, seed: Array) -> Debates:
+    """The debates of a stage that leads with an axis of tiles, under draws that lead with one of their own."""
 
     def under(draw: Draw) -> Debates:
-        def one(part: tuple[Set, Array]) -> Debates:
-            return _tile(how, repeats, apart(part[0]), apart(draw._replace(evidence=part[1])), novel)
+        def one(tile: tuple[Set, Array]) -> Debates:
+            return _tile(how, apart(tile[0]), apart(draw._replace(evidence=tile[1])), novel, seed)
 
-        return jax.tree.map(joined, jax.lax.map(one, (parts, split(draw.evidence))))
+        evidence = draw.evidence.reshape(len(draw.evidence), *tiles.easy.shape).swapaxes(0, 1)
+        played = jax.lax.map(one, (tiles, evidence))
+        return jax.tree.map(lambda part: jnp.moveaxis(part, 0, -2).reshape(*part.shape[1:-1], -1), played)
 
-    parts = jax.tree.map(split, stage)
     return jax.lax.map(under, draws)
 
 
@@ -154,6 +139,18 @@ class Rehearsal:
         return every if self.unseen else every[self.stage.case]
 
     @cached_property
+    def _places(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each debate's repeat and meeting, ``[tile, debate]``. Where it costs little, spare ones make a round number.
+
+        Scenarios on any number of meetings then share compiled code.
+        """
+        seats, meetings = self.stage.role.shape
+        size = meetings * self.repeats
+        size = 1 << (size - 1).bit_length() if self.repeats >= 8 else size
+        tiles = math.ceil(size / math.ceil(TILE / seats))
+        return np.divmod(np.arange(tiles * math.ceil(size / tiles)).reshape(tiles, -1), meetings)
+
+    @cached_property
     def _set(self) -> Set:
         stage = self.stage
         meetings = self.unseen or stage.log.meetings[stage.meetings]
@@ -167,7 +164,10 @@ class Rehearsal:
             allowed=None if self.design.allowed is None or self.unseen else stage.allowed,
         )
         regressors, easy = self.regressors.T.astype(np.float32), _easy(self.design)[stage.case]
-        return jax.device_put(Set(plan, stage.role.astype(np.int32), easy, regressors))
+        whole, (repeat, meeting) = Set(plan, stage.role.astype(np.int32), easy, regressors), self._places
+        tiles = jax.tree.map(lambda part: np.moveaxis(part[..., meeting], -2, 0), whole)
+        debate = tiles.plan.debate + repeat.astype(np.uint32) * np.uint32(0x9E3779B1)
+        return jax.device_put(tiles._replace(plan=tiles.plan._replace(debate=debate)))
 
     @cached_property
     def _rules(self) -> Rules:
@@ -196,23 +196,25 @@ class Rehearsal:
         return Doubt(*(np.zeros(size, np.float32) for size in sizes))
 
     def play(self, numbers: Sequence[int], novel: Doubt | None = None) -> list[Debates]:
-        """Every repeat of every meeting under each of these draws. Past the last, they recur with new luck."""
-        rngs, i = [np.random.default_rng([self.seed, n]) for n in numbers], np.array(numbers) % len(self)
+        """Debates ``[..., repeat, meeting]`` for each of these draws. Past the last, draws recur with new luck."""
+        i, meetings = np.array(numbers) % len(self), len(self.stage.meetings)
         draws = Draw(
             self.terms["precision"][i],
             self.terms["emission"][i],
             np.full(len(i), self.usual_peers, np.float32),
             jax.tree.map(lambda traits: traits[i], self.cast),
-            self._evidence(i).astype(np.float32),
+            self._evidence(i).astype(np.float32).take(self._places[1].ravel(), -1),
             self.terms["case_spread"][i] if self.unseen else None,
-            np.array([rng.integers(2**32, size=2, dtype=np.uint32) for rng in rngs]),
-            np.array([rng.standard_normal(2, np.float32) for rng in rngs]),
+            np.array(numbers, np.uint32),
         )
-        played = _play(self._rules, self.repeats, self._set, draws, novel or self.no_doubt)
-        return [Debates(*parts) for parts in zip(*map(np.asarray, played), strict=True)]
+        seed = np.random.default_rng(self.seed).integers(2**32, size=2, dtype=np.uint32)
+        played = _play(self._rules, self._set, draws, novel or self.no_doubt, seed)
+        parts = (np.asarray(part)[..., : self.repeats * meetings] for part in played)
+        shaped = (part.reshape(*part.shape[:-1], self.repeats, meetings) for part in parts)
+        return [Debates(*each) for each in zip(*shaped, strict=True)]
 
     def each[T](self, work: Callable[[Sequence[int]], Iterable[T]], numbers: Sequence[int]) -> Iterator[T]:
         """One result for each of these draws, from ``work`` on as many at a time as are best played together."""
-        size = min(math.ceil(CALL / self.stage.turn.size / self.repeats), 16)
+        size = min(math.ceil(CALL / self.stage.turn[..., 0].size / self._places[0].size), 16)
         blocks = batched([*numbers, *[numbers[-1]] * (-len(numbers) % size)], size)
         return islice(chain.from_iterable(in_threads(lambda some: list(work(some)), blocks)), len(numbers))

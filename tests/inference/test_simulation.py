@@ -169,7 +169,7 @@ def test_sizes_are_new_by_their_distance_from_those_logged():
 @pytest.mark.parametrize("turns", [False, True])
 def test_a_debate_does_not_depend_on_the_tile_or_the_call_that_it_is_played_in(turns):
     few = replace(known(turns)[0].what_if(opening="fresh").changed, repeats=8)
-    many = replace(few, repeats=4096)  # a tile to each meeting
+    many = replace(few, repeats=4096)  # in several tiles
     together = list(few.each(few.play, range(17)))
     assert len(together) == 17
     for number in (0, 16):
