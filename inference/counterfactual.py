@@ -1,5 +1,6 @@
 """From a question, "what if…", to the two committees that answer it."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -150,9 +151,12 @@ def _borrowed(fit: "Fit", donor: "Fit", terms: dict[str, np.ndarray], seed: int)
 
 
 def repeats_for(stage: Stage) -> int:
-    """How often to play each meeting under each draw."""
-    debates = 2 ** np.round(np.log2(WORK / stage.turn[..., 0].size))
-    return int(np.clip(debates // len(stage.meetings), 2, 256))
+    """How often to play each meeting under each draw. The number is even, so that halves can be compared.
+
+    Where there are many, they just fill a power of two, which is what `Rehearsal` rounds the debates up to.
+    """
+    pairs = 2 ** round(math.log2(WORK / stage.turn[..., 0].size)) / len(stage.meetings) / 2
+    return 2 * (min(int(pairs), 128) if pairs >= 3 else max(round(pairs), 1))
 
 
 def what_if(

@@ -63,9 +63,8 @@ class Frame(NamedTuple):
         """The model's coordinates on the way from ``origin``, and the Jacobian's log determinant up to a constant."""
         move, volume = self.warp.move(position)
         shared = self.metric.centre.shared + move
-        return Point(
-            shared, origin.cases + self.metric.shear @ (shared - origin.shared).astype(jnp.float32)
-        ), volume
+        follow = self.metric.shear @ (shared - origin.shared).astype(jnp.float32)
+        return Point(shared, origin.cases + follow), volume
 
     def state(self, position: Array, origin: Point, density: Callable[[Point], tuple[Array, Point]]) -> State:
         """With the potential and its gradient, from those in the model's coordinates."""
@@ -115,10 +114,8 @@ def _transition(
         max_tree_depth=(noise[-1], MAX_DEPTH),
     )
     accepted, steps = tree.sum_accept_probs / tree.num_proposals, tree.num_proposals
-    state, (point, volume) = (
-        State(tree.z_proposal, tree.z_proposal_pe, tree.z_proposal_grad),
-        frame.point(tree.z_proposal, origin),
-    )
+    state = State(tree.z_proposal, tree.z_proposal_pe, tree.z_proposal_grad)
+    point, volume = frame.point(tree.z_proposal, origin)
     stats = [accepted, tree.diverging, steps, tree.z_proposal_energy, -state.potential - volume]
     return state, point, jnp.array(stats)
 
@@ -154,14 +151,8 @@ class Sampler:
         if not target.spec.nodes:
             sampler.guide = jax.device_put(Guide.of(target, [metric.scatter(rng) for _ in range(BATCH)], rng))
             # NumPyro's handlers share one stack, so the threads must find this traced.
-            stir(
-                target.spec,
-                target.layout,
-                target.data,
-                sampler.guide,
-                chains[0].point,
-                np.zeros(2, np.uint32),
-            )
+            seed = np.zeros(2, np.uint32)
+            stir(target.spec, target.layout, target.data, sampler.guide, chains[0].point, seed)
         return sampler
 
     def each[T](self, work: Callable[[Chain], T]) -> list[T]:

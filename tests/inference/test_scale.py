@@ -103,3 +103,14 @@ def test_sweeps_and_calibration_give_the_same_tables_on_a_dask_cluster():
             pd.testing.assert_frame_equal(ask(-1), table)
             done += cluster.run(lambda dask_worker: dask_worker.state.executed_count).values()
     assert (np.diff(done) >= 2).all()
+
+
+def test_scenarios_on_other_numbers_of_meetings_share_compiled_code(example_fit, caplog):
+    def ask(meetings):
+        example_fit.what_if(meetings=example_fit.log.meetings[:meetings], draws=20).summary()
+
+    ask(60)
+    with jax.log_compiles():
+        for meetings in (45, 23, 9):
+            ask(meetings)
+    assert [line for line in caplog.messages if "Compiling" in line] == []
