@@ -5,6 +5,7 @@ from importlib.metadata import version
 from typing import Any, Literal
 
 import jax
+from threadpoolctl import threadpool_limits
 
 from beliefs.errors import HawkdoveError, unknown, whole
 from beliefs.features import Features
@@ -98,7 +99,8 @@ def fit_design(
     if not len(design.readable):
         raise HawkdoveError("The log has no readable vote to fit.")
     keep_compiled_code()
-    with jax.enable_x64():
+    # Sums that BLAS splits over threads round differently, and draws would then depend on the number of cores.
+    with jax.enable_x64(), threadpool_limits(1, "blas"):
         found, convergence, settings = draw(design, effort, seed, progress)
     versions = {name: version(name) for name in ("hawkdove", "numpyro", "jax", "numpy")}
     return Fit(
