@@ -29,16 +29,13 @@ class Metric(NamedTuple):
     blocks: np.ndarray
     """``[direction, direction, case]``: a square root of each residual's covariance given those."""
 
-    def moved(self, move: Array, round_cases: Array) -> Point:
-        """The point whose shared terms lie so far from the centre, with its residuals in round coordinates."""
-        own = (self.blocks * round_cases).sum(1)
+    def position(self, round_: Point) -> Point:
+        """From round coordinates to the model's."""
+        move = self.root @ round_.shared
+        own = (self.blocks * round_.cases).sum(1)
         return Point(
             self.centre.shared + move, self.centre.cases + self.shear @ move.astype(np.float32) + own
         )
-
-    def position(self, round_: Point) -> Point:
-        """From round coordinates to the model's."""
-        return self.moved(self.root @ round_.shared, round_.cases)
 
     def along_shear(self, gradient: Point) -> Array:
         """The gradient by the shared terms, as the residuals follow them."""

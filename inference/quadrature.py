@@ -108,9 +108,9 @@ def _weights(logs: Array) -> tuple[Array, Array]:
     The barriers keep XLA from fusing a temporary array into a sum. Inside a loop, while every core is busy,
     it holds on to each such array until the loop ends.
     """
-    logs = jax.lax.optimization_barrier(logs)
+    logs = apart(logs)
     top = logs.max(1)
-    return jax.lax.optimization_barrier(jnp.exp(logs - top[:, None])), top
+    return apart(jnp.exp(logs - top[:, None])), top
 
 
 @jax.custom_jvp
