@@ -1,4 +1,4 @@
-"""The validated, immutable log of votes. `beliefs.read.read_log` makes one from a user's input."""
+"""The validated, immutable log of votes. `beliefs.io.read.read_log` makes one from a user's input."""
 
 import hashlib
 import html

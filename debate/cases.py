@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import pandas as pd
 
-from beliefs.cells import iso_if_dates, name_key, refuse, share_of_numbers
 from beliefs.errors import HawkdoveError, listing
-from beliefs.evidence import read_evidence
-from beliefs.labels import to_labels
-from beliefs.tables import Source, read_table, source_name
+from beliefs.io.cells import iso_if_dates, name_key, refuse, share_of_numbers
+from beliefs.io.evidence import read_evidence
+from beliefs.io.labels import to_labels
+from beliefs.io.tables import Source, read_table, source_name
 from debate import fomc
 from debate.briefing import Briefing
 from debate.settings import Settings

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from beliefs.errors import HawkdoveError, listing, unknown
-from beliefs.labels import label_names
+from beliefs.io.labels import label_names
 from beliefs.log import DEFAULT_LABELS
 from debate import arms, cases, fomc, rounds
 from debate.briefing import Briefing

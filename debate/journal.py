@@ -221,7 +221,7 @@ def journal_log(path: str | Path, arm: str | Collection[str] | None = None) -> "
     """The finished meetings of a journal or of some arms. Unfinished ones are left out, with a warning."""
     import pandas as pd
 
-    from beliefs.read import read_log
+    from beliefs.io.read import read_log
 
     study = read_header(path).study
     known = {each.name: each for each in study.arms}

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import hawkdove
-from beliefs import read
 from beliefs.errors import unknown
+from beliefs.io import read
 from beliefs.log import Log
 
 _EXAMPLES = ("seven", "seven_plus_hawk")

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from beliefs.errors import HawkdoveError, unknown, whole
-from beliefs.evidence import read_evidence
+from beliefs.io.evidence import read_evidence
+from beliefs.io.tables import Source
 from beliefs.results import Table, noted
 from beliefs.rules import Stop
-from beliefs.tables import Source
 from inference.cast import cast
 from inference.counterfactual import logged_protocol, repeats_for
 from inference.evidence import BEYOND_RANGE, beyond_range

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from beliefs.committee import Agent, Script
+from beliefs.io.tables import Source
 from beliefs.log import Log
 from beliefs.results import Table
 from beliefs.rules import Decision, Stop
-from beliefs.tables import Source
 from inference import counterfactual, prediction, summaries
 from inference.compiling import keep_compiled_code
 from inference.convergence import Audit, Convergence

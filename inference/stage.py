@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from beliefs.cells import iso_if_dates
 from beliefs.committee import Script
 from beliefs.errors import HawkdoveError, unknown
+from beliefs.io.cells import iso_if_dates
 from beliefs.log import Log
 from beliefs.rules import Protocol
 from beliefs.simulate import FREE, MISSING, SILENT

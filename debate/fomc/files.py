@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import pydantic
 
-from beliefs.cells import name_key, refuse
 from beliefs.errors import HawkdoveError, listing
+from beliefs.io.cells import name_key, refuse
+from beliefs.io.tables import read_table, to_dates, to_numbers
 from beliefs.log import DEFAULT_LABELS
-from beliefs.tables import read_table, to_dates, to_numbers
 
 type Kind = str | Mapping[str, object]
 """``"text"``, ``"number"``, ``"date"``, or the words that a column allows and what each one means."""

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from beliefs.cells import refuse
 from beliefs.errors import HawkdoveError, listing
-from beliefs.tables import read_table
+from beliefs.io.cells import refuse
+from beliefs.io.tables import read_table
 from debate.fomc import files
 
 SHOWN = 3

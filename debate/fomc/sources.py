@@ -11,8 +11,8 @@ import pandas as pd
 from tqdm.auto import tqdm
 
 from beliefs.errors import HawkdoveError
+from beliefs.io.tables import read_table
 from beliefs.log import DEFAULT_LABELS
-from beliefs.tables import read_table
 from debate.fomc import files, indicators, pages, statements
 from debate.fomc.fetch import Site, Unusable
 

@@ -9,10 +9,10 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from beliefs.cells import refuse
 from beliefs.errors import HawkdoveError, unknown
+from beliefs.io.cells import refuse
+from beliefs.io.tables import to_dates
 from beliefs.log import Log
-from beliefs.tables import to_dates
 from debate.briefing import Briefing
 from debate.fomc import files, votes, wording
 from debate.fomc.indicators import SERIES, Indicators, Reading

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from beliefs.cells import refuse
 from beliefs.errors import HawkdoveError
+from beliefs.io.cells import refuse
+from beliefs.io.read import read_log
 from beliefs.log import DEFAULT_LABELS, Log
-from beliefs.read import read_log
 from beliefs.rules import Protocol
 from debate.fomc import files
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from beliefs.evidence import read_evidence
+from beliefs.io.evidence import read_evidence
 from hawkdove import HawkdoveError, example_log, read_log
 
 DAYS = ["2024-03-20", "2024-01-31"]

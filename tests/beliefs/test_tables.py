@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from beliefs import tables
-from beliefs.tables import read_table, to_dates, to_numbers
+from beliefs.io import tables
+from beliefs.io.tables import read_table, to_dates, to_numbers
 from hawkdove import HawkdoveError
 
 CLEAN = 'name,vote,why\nNA,None,"slow, then fast"\nHøyland,5,\n'

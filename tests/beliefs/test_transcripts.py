@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from beliefs.transcripts import label_extractor
+from beliefs.io.transcripts import label_extractor
 from hawkdove import HawkdoveError, read_transcripts
 
 

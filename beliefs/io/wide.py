@@ -6,9 +6,9 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
-from beliefs.cells import NOT_AVAILABLE, each, name_key
 from beliefs.errors import HawkdoveError, listing, unknown
-from beliefs.tables import UNNAMED, check_rows, column_key
+from beliefs.io.cells import NOT_AVAILABLE, each, name_key
+from beliefs.io.tables import UNNAMED, check_rows, column_key
 
 _NAME_THEM = "Name the columns of votes with vote_columns= (--vote-columns), as a list or as 'first:last'."
 

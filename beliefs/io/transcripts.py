@@ -8,12 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-from beliefs.cells import cell_text, name_key
 from beliefs.errors import HawkdoveError, listing, unknown
-from beliefs.labels import label_names
+from beliefs.io.cells import cell_text, name_key
+from beliefs.io.labels import label_names
+from beliefs.io.read import build_log
+from beliefs.io.tables import check_rows, column_key, decode, json_values, read_bytes, read_table
 from beliefs.log import DEFAULT_LABELS, Log
-from beliefs.read import build_log
-from beliefs.tables import check_rows, column_key, decode, json_values, read_bytes, read_table
 
 type Extractor = Callable[[str], object]
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from beliefs import rules
-from beliefs.cells import each, name_key, place, refuse, tidy, to_numbers
 from beliefs.errors import HawkdoveError
+from beliefs.io.cells import each, name_key, place, refuse, tidy, to_numbers
 from beliefs.rules import Protocol
 
 MOST_AGENTS = 100_000

@@ -18,8 +18,8 @@ import pyarrow.parquet as pq
 from bs4.dammit import UnicodeDammit
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from beliefs.cells import as_text, cell_text, name_key, tidy, to_dates, to_numbers
 from beliefs.errors import HawkdoveError, listing, unknown
+from beliefs.io.cells import as_text, cell_text, name_key, tidy, to_dates, to_numbers
 
 __all__ = ["Source", "column_key", "read_table", "source_name", "to_dates", "to_numbers"]
 

@@ -7,11 +7,11 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from beliefs import structure
-from beliefs.cells import NOT_AVAILABLE, each, iso_if_dates, name_key, refuse
 from beliefs.errors import HawkdoveError, listing, unknown
-from beliefs.evidence import Columns, evidence_for
-from beliefs.labels import (
+from beliefs.io import structure
+from beliefs.io.cells import NOT_AVAILABLE, each, iso_if_dates, name_key, refuse
+from beliefs.io.evidence import Columns, evidence_for
+from beliefs.io.labels import (
     Recode,
     check_options,
     infer_labels,
@@ -21,11 +21,11 @@ from beliefs.labels import (
     to_labels,
     to_options,
 )
+from beliefs.io.rates import chain_rates, label_rates
+from beliefs.io.tables import UNNAMED, Source, column_key, read_table, source_name
+from beliefs.io.wide import by_agent, by_round, find_column, named_columns
 from beliefs.log import COLUMNS, DEFAULT_LABELS, Log
-from beliefs.rates import chain_rates, label_rates
 from beliefs.rules import Protocol
-from beliefs.tables import UNNAMED, Source, column_key, read_table, source_name
-from beliefs.wide import by_agent, by_round, find_column, named_columns
 
 _NEEDS = {None: ("meeting", "agent", "label"), "agents": ("meeting",), "rounds": ("meeting", "agent")}
 _LOSSLESS_NUMBER = r"-?(?:0|[1-9][0-9]{0,14})(?:\.0|\.[0-9]*[1-9])?"

@@ -7,12 +7,12 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from beliefs.cells import each, find_dates, iso_if_dates, name_key, refuse, share_of_numbers, to_numbers
 from beliefs.errors import HawkdoveError, listing
+from beliefs.io.cells import each, find_dates, iso_if_dates, name_key, refuse, share_of_numbers, to_numbers
+from beliefs.io.structure import constant_within, identifiers
+from beliefs.io.tables import UNNAMED, Source, column_key, read_table, source_name
+from beliefs.io.wide import find_column
 from beliefs.log import Log
-from beliefs.structure import constant_within, identifiers
-from beliefs.tables import UNNAMED, Source, column_key, read_table, source_name
-from beliefs.wide import find_column
 
 type Columns = Mapping[str, str | None]
 

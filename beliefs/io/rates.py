@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from beliefs.cells import each, find_dates, name_key, refuse, to_numbers
 from beliefs.errors import HawkdoveError
+from beliefs.io.cells import each, find_dates, name_key, refuse, to_numbers
 
 _SAME = 1e-7  # far below a basis point written as a fraction, and above a spreadsheet's rounding
 

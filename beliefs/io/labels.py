@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from beliefs.cells import NOT_AVAILABLE, cell_text, each, name_key, refuse, tidy
 from beliefs.errors import HawkdoveError, listing
+from beliefs.io.cells import NOT_AVAILABLE, cell_text, each, name_key, refuse, tidy
 from beliefs.log import DEFAULT_LABELS
 
 type Recode = Mapping[object, object] | Callable[[str], object]

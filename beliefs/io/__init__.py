@@ -1,0 +1,1 @@
+"""Readers: from users' files, frames and transcripts to a validated log."""
