@@ -25,6 +25,7 @@ COLUMNS = (
     "case",
     "arm",
     "options",
+    "heard",
     "justification",
 )
 """The columns that have a meaning in a log."""

@@ -4,12 +4,14 @@ Functions take a column of text with NaN for empty cells, whose index holds line
 names the file in messages.
 """
 
+import ast
 import calendar
 import datetime
 import json
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Container
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -110,6 +112,25 @@ def name_key(name: object) -> str:
     key = tidy(unicodedata.normalize("NFKC", cell_text(name) or "")).casefold().replace("−", "-")
     whole = _WHOLE.fullmatch(key)
     return whole[1] if whole else key
+
+
+def list_items(cell: str, known: Container[str]) -> list[str]:
+    """The names in a cell such as ``A|B``, ``A, B`` or ``["A", "B"]``. ``known`` holds `name_key`s."""
+    if name_key(cell) in known:
+        return [cell]
+    if cell.startswith(("[", "(", "{")):
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                if isinstance(items := parse(cell), list | tuple | set):
+                    # NumPy prints no commas, and Python would join its quoted names into one.
+                    if len(items) != 1 or not re.search(r"['\"]\s+['\"]", cell):
+                        return [cell_text(item) or "" for item in items]
+                    return [item[1:-1] for item in re.findall(r"'[^']*'|\"[^\"]*\"", cell)]
+    separator = next((mark for mark in "|;," if mark in cell), None)
+    items = cell.strip("[]").split(separator)
+    if separator is None and not any(name_key(item) in known for item in items):
+        items = [cell.strip("[]")]
+    return [item.strip() if name_key(item) in known else item.strip(" '\"") for item in items]
 
 
 def _folded(cells: pd.Series) -> pd.Series:

@@ -1,6 +1,5 @@
 """The scale of labels, and the cells that name them: votes, decisions and options."""
 
-import json
 import re
 import string
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from beliefs.errors import HawkdoveError, listing
-from beliefs.io.cells import NOT_AVAILABLE, cell_text, each, name_key, refuse, tidy
+from beliefs.io.cells import NOT_AVAILABLE, cell_text, each, list_items, name_key, refuse, tidy
 from beliefs.log import DEFAULT_LABELS
 
 type Recode = Mapping[object, object] | Callable[[str], object]
@@ -87,7 +86,7 @@ def infer_labels(votes: pd.DataFrame, ordered: bool, where: str) -> tuple[str, .
     refuse(each(cells, name_key).isin(NOT_AVAILABLE), cells, where, doubt)
     for cell in votes["options"].dropna().unique() if "options" in votes else ():
         if not _is_count(cell):
-            found = {name_key(name): name for name in _listed(cell, found)} | found
+            found = {name_key(name): name for name in list_items(cell, found)} | found
         elif keys <= set(string.ascii_lowercase):  # a count of options names letters that nobody chose
             found = {
                 letter.lower(): letter for letter in string.ascii_uppercase[: int(name_key(cell))]
@@ -117,20 +116,6 @@ def _is_count(cell: str) -> bool:
     return re.fullmatch("[0-9]{1,9}", name_key(cell)) is not None
 
 
-def _listed(cell: str, known: Mapping[str, object]) -> list[str]:
-    """The labels in a cell such as ``A|B``, ``A, B`` or ``["A", "B"]``."""
-    if name_key(cell) in known:
-        return [cell]
-    try:
-        items = json.loads(cell)
-    except ValueError:
-        items = None
-    if isinstance(items, list):
-        return [cell_text(item) or "" for item in items]
-    separator = next((mark for mark in "|;," if mark in cell), None)
-    return [item.strip(" '\"") for item in cell.strip("[]").split(separator)]
-
-
 def to_options(cells: pd.Series, labels: Sequence[str], where: str) -> pd.Series:
     """Each cell's allowed labels, in the scale's order and joined by ``|``, from a list or a count."""
     for label in labels:
@@ -143,7 +128,7 @@ def to_options(cells: pd.Series, labels: Sequence[str], where: str) -> pd.Series
         if counted:
             chosen = set(range(min(int(name_key(cell)), len(labels) + 1)))
         else:
-            chosen = {known.get(name_key(item), len(labels)) for item in _listed(cell, known)}
+            chosen = {known.get(name_key(item), len(labels)) for item in list_items(cell, known)}
         return "|".join(labels[i] for i in sorted(chosen)) if chosen and len(labels) not in chosen else None
 
     options = each(cells, joined)

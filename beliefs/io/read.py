@@ -11,6 +11,7 @@ from beliefs.errors import HawkdoveError, listing, unknown
 from beliefs.io import structure
 from beliefs.io.cells import NOT_AVAILABLE, each, iso_if_dates, name_key, refuse
 from beliefs.io.evidence import Columns, evidence_for
+from beliefs.io.heard import to_heard
 from beliefs.io.labels import (
     Recode,
     check_options,
@@ -202,7 +203,7 @@ def _renamed(table: pd.DataFrame, columns: Columns, where: str) -> pd.DataFrame:
     found = {ours: find_column(table, theirs, where) for ours, theirs in columns.items() if theirs}
     votes = table.drop(columns=[*columns, *found.values()], errors="ignore")
     votes = votes.assign(**{ours: table[theirs] for ours, theirs in found.items()})
-    optional = votes.columns.intersection(COLUMNS).difference(_NEEDS[None])
+    optional = votes.columns.intersection(COLUMNS).difference([*_NEEDS[None], "heard"])
     unfilled = [name for name in optional if votes[name].dropna().isin(["NA", "NaN", "nan", "NULL"]).all()]
     return votes.drop(columns=unfilled)
 
@@ -258,6 +259,8 @@ def build_log(
         votes[name] = to_labels(votes[name], labels, ordered, where)
     if "options" in votes:
         votes["options"] = to_options(votes["options"], labels, where)
+    if "heard" in votes:
+        votes["heard"] = to_heard(votes, where)
     structure.check_duplicates(votes, first_round, where)
     votes = structure.in_order(_consistent(votes, anonymous, where))
     structure.check_rounds(votes, first_round, where)
@@ -299,7 +302,8 @@ def _consistent(votes: pd.DataFrame, anonymous: bool, where: str) -> pd.DataFram
 
 def _finished(votes: pd.DataFrame) -> pd.DataFrame:
     """Our columns first, then the others, as numbers where that loses nothing."""
-    ours = [name for name in COLUMNS if name in votes and (name == "label" or votes[name].notna().any())]
+    ours = [name for name in COLUMNS if name in votes]
+    ours = [name for name in ours if name in ("label", "heard") or votes[name].notna().any()]
     others = [name for name in votes if name not in COLUMNS and not UNNAMED.fullmatch(name)]
     votes = votes[ours + others].reset_index(drop=True)
     votes.attrs = {}
