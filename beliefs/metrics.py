@@ -14,7 +14,7 @@ def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
 
 
 def classification(confusion: np.ndarray) -> np.ndarray:
-    """`METRICS` on the last axis, from counts ``[..., actual, predicted]``.
+    """`METRICS` on the last axis, from counts ``[..., actual, predicted]``, which may be fractions.
 
     The first three are macro averages over the labels that really occur. A label that is never predicted has
     precision 0. Predicted columns beyond the labels hold abstentions, which are misses and no false alarms.
@@ -32,7 +32,10 @@ def resample(per_case: np.ndarray, draws: int, seed: int) -> np.ndarray:
 
     Cases that are alike are drawn together, so the result does not depend on their order.
     """
-    kinds, counts = np.unique(per_case.reshape(len(per_case), -1), axis=0, return_counts=True)
+    flat = per_case.reshape(len(per_case), -1).round(
+        14
+    )  # a sum of shares depends on their order in its last bit
+    kinds, counts = np.unique(flat, axis=0, return_counts=True)
     random, batch = np.random.default_rng(seed), max(1, _CELLS // len(kinds))
     totals = [
         random.multinomial(len(per_case), counts / len(per_case), min(batch, draws - done))

@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from beliefs.errors import HawkdoveError, listing, unknown
@@ -38,7 +39,8 @@ def score(
         data: A folder of FOMC tables. The baselines learn from all its earlier meetings, and it supplies
             decisions that were not yet known at the time of the run.
         reference: The row that ``differences`` compares with. By default ``full``, or else the first arm.
-        ties: A tied plurality is settled by the log's decision ``"rule"``, or is ``"undecided"``, a miss.
+            While it is an arm, each opening round is compared with its own arm instead.
+        ties: ``"rule"`` settles or splits a tie as `Log.outcomes` does. ``"undecided"`` counts it as a miss.
         level: The intervals' coverage.
         draws: How often the cases are resampled.
 
@@ -93,7 +95,7 @@ def _score(
     notes: list[str],
 ) -> Scores:
     truth = _truth(log, tables, notes)
-    arms, models = _committees(log, truth, ties)
+    arms, parents = _committees(log, truth, ties)
     simple = _baselines(log, truth, tables, notes)
     answers = _answers(audit, truth)
     calls = arms | simple | {f"date only: {model}": made for model, made in answers.items()}
@@ -103,11 +105,15 @@ def _score(
     if reference not in calls:
         raise unknown("reference", reference, calls)
     scores = tabulator.scores(calls).rename_axis("arm")
-    scores.insert(2, "tied", [made["tied"].sum() if "tied" in made else 0 for made in calls.values()])
+    scores.insert(2, "tied", [_ties(made) for made in calls.values()])
     result = Scores(scores=_noted(scores, *_caveats(log, truth, scores, tabulator, ties), *notes))
-    if not (differences := tabulator.differences(calls, reference)).empty:
+    versus = dict.fromkeys(calls, reference) | (
+        {} if reference not in arms or reference in parents else parents
+    )
+    if not (differences := tabulator.differences(calls, versus)).empty:
+        own = " An opening round that scores below its arm means that the debate helped." * bool(parents)
         result["differences"] = _noted(
-            differences, f"Each row less {reference!r}, on the cases that both have."
+            differences, f"Each row less the row under 'versus', on the cases that both have.{own}"
         )
     result["confusion"] = _noted(tabulator.confusion(arms), "Rows are the real decisions.")
     meetings = _meetings(log)
@@ -116,7 +122,7 @@ def _score(
     result["transitions"] = _noted(
         tabulator.transitions(seated), "Rows are opening votes, columns final ones."
     )
-    if split := _split_by_recall(arms, models, answers):
+    if split := _split_by_recall(arms, _models(log, arms, parents), answers):
         result["recall"] = _noted(
             tabulator.scores(split).rename_axis(["arm", "recalled"]),
             "A case is recalled if a model of that arm named its decision from the date alone. "
@@ -171,45 +177,57 @@ def _decisions(tables: Tables) -> pd.Series:
     return tables.meetings["decision"].set_axis(tables.meetings["date"].dt.strftime("%Y-%m-%d")).dropna()
 
 
-def _decide(log: Log, truth: pd.Series, ties: Ties) -> pd.DataFrame:
-    """Each scored meeting's decision: empty where nobody voted or no one label won."""
+def _decide(log: Log, truth: pd.Series, ties: Ties) -> Calls:
+    """Each arm's calls: a row for each label that has a share of a scored meeting's decision."""
     outcomes, meetings = log.outcomes(), _meetings(log)
-    shares = outcomes[list(log.labels)]
-    settled = shares.max(axis=1) == 1
-    if ties == "undecided" and log.protocol.decision == "plurality":
-        settled &= ~outcomes["tied"]
-    calls = meetings.assign(
-        truth=meetings["case"].map(truth),
-        decision=shares.idxmax(axis=1).where(settled),
-        tied=outcomes["tied"],
+    shares = outcomes[list(log.labels)].to_numpy(copy=True)
+    if ties == "undecided":
+        tied = outcomes["tied"].to_numpy() & (log.protocol.decision == "plurality")
+        shares[tied | (shares.max(axis=1) < 1)] = 0
+    shares = np.column_stack([shares, ~shares.any(axis=1)])
+    rows, columns = shares.nonzero()
+    calls = (
+        meetings.assign(truth=meetings["case"].map(truth), tied=outcomes["tied"], rounds=outcomes["rounds"])
+        .iloc[rows]
+        .assign(decision=pd.array([*log.labels, None], "str")[columns], share=shares[rows, columns])
     )
-    return calls.assign(rounds=outcomes["rounds"]).dropna(subset="truth")
+    return dict(list(calls.dropna(subset="truth").groupby("arm", sort=False)))
 
 
-def _committees(log: Log, truth: pd.Series, ties: Ties) -> tuple[Calls, dict[str, set[str] | None]]:
-    """The calls of each arm and of the opening round, and the models behind them where the log says."""
-    arms: Calls = dict(list(_decide(log, truth, ties).groupby("arm", sort=False)))
-    arms = dict(sorted(arms.items(), key=lambda item: item[0] != FULL))
-    votes, parents = log.votes, {name: name for name in arms}
-    opening = votes[votes["round"] == 0].reset_index(drop=True)
-    heard = "turn" in opening and (opening.groupby("meeting")["turn"].nunique() > 1).any()
-    if len(opening) and (log.protocol.private_opening or not heard):
-        first = _decide(Log(opening, log.labels, log.protocol, log.ordered), truth, ties)
-        debated = [FULL] if FULL in arms else list(arms)
-        for arm, made in first[first["arm"].isin(debated)].groupby("arm", sort=False):
-            name = NO_DEBATE if len(debated) == 1 and NO_DEBATE not in arms else f"{arm}, {NO_DEBATE}"
-            rounds = log.protocol.rounds if len(debated) == 1 else arms[arm]["rounds"].max()
-            if name not in arms and rounds > 1:
-                arms[name], parents[name] = made, arm
+def _ties(calls: pd.DataFrame) -> int:
+    """How many meetings were tied."""
+    return calls.index[calls["tied"]].nunique()
+
+
+def _committees(log: Log, truth: pd.Series, ties: Ties) -> tuple[Calls, dict[str, str]]:
+    """The calls of each arm and of its opening round, and the arm that each opening round belongs to."""
+    arms = dict(sorted(_decide(log, truth, ties).items(), key=lambda item: item[0] != FULL))
+    opening = log.votes[log.votes["round"] == 0].reset_index(drop=True)
+    openings = _decide(Log(opening, log.labels, log.protocol, log.ordered), truth, ties)
+    in_turns = opening["meeting"][opening["turn"] > 0] if "turn" in opening else []
+    parents = {}
+    for arm, made in arms.items():
+        main = arm == FULL or len(arms) == 1
+        name = NO_DEBATE if main and NO_DEBATE not in arms else f"{arm}, {NO_DEBATE}"
+        debated = (log.protocol.rounds if main else made["rounds"].max()) > 1
+        independent = log.protocol.private_opening or not made.index.isin(in_turns).any()
+        if debated and independent and name not in arms:
+            parents[name] = arm
+    return arms | {name: openings[arm] for name, arm in parents.items()}, parents
+
+
+def _models(log: Log, arms: Calls, parents: dict[str, str]) -> dict[str, set[str] | None]:
+    """The models behind each arm and opening round, where the log says."""
+    votes = log.votes
     if "model" not in votes:
-        return arms, dict.fromkeys(arms)
+        return dict.fromkeys(arms)
     used = votes["model"].groupby(votes["meeting"].map(_meetings(log)["arm"])).unique()
-    return arms, {name: set(used[parent]) for name, parent in parents.items()}
+    return {name: set(used[parents.get(name, name)]) for name in arms}
 
 
 def _calls(labels: pd.Series, truth: pd.Series) -> pd.DataFrame:
     """One label per case, as calls."""
-    calls = pd.DataFrame({"case": labels.index, "decision": labels.to_numpy()})
+    calls = pd.DataFrame({"case": labels.index, "decision": labels.to_numpy(), "share": 1.0, "tied": False})
     return calls.assign(truth=calls["case"].map(truth)).dropna(subset="truth")
 
 
@@ -248,7 +266,7 @@ def _split_by_recall(
             continue
         told = pd.concat(asked).dropna(subset="decision")
         right = (told["decision"] == told["truth"]).groupby(told["case"]).agg(["any", "size"])
-        knew = made["case"].map(right["any"][right["any"] | (right["size"] == len(asked))])
+        knew = made["case"].map(right["any"][right["any"] | (right["size"] == len(asked))]).to_numpy()
         split |= {(name, bool(recalled)): rows for recalled, rows in made.groupby(knew)}
     return split
 
@@ -260,10 +278,11 @@ def _caveats(log: Log, truth: pd.Series, scores: pd.DataFrame, tabulator: Tabula
     if len(truth) < _FEW_CASES:
         notes.append(f"With only {len(truth)} cases, these intervals are too narrow.")
     if ties == "rule" and scores["tied"].any():
-        notes.append(f"Tied meetings are settled by the log's {log.protocol.decision} rule.")
-    if scores["undecided"].any():
-        tied = (
-            "a tie, " if ties == "undecided" and log.protocol.decision == "plurality" else "an even split, "
+        notes.append(
+            f"Tied meetings are settled by the log's {log.protocol.decision} rule. "
+            "What it leaves tied is split evenly between the leading labels."
         )
-        notes.append(f"Undecided meetings ({tied}no readable vote, or no earlier meeting) count as misses.")
+    if scores["undecided"].any():
+        tied = "a tie, " * (ties == "undecided")
+        notes.append(f"Undecided meetings ({tied}no readable vote or no earlier meeting) count as misses.")
     return notes

@@ -40,7 +40,7 @@ def _bracketed(table: pd.DataFrame) -> pd.DataFrame:
     shown = table.copy()
     for name in table.columns:
         if f"{name}_low" in table and f"{name}_high" in table:
-            digits = (3, 2) if table[name].dtype == float else (0, 0)
+            digits = 3 * (table[name].dtype == float), 2 * (table[f"{name}_low"].dtype == float)
             shown[name] = [
                 f"{value:.{digits[0]}f}"
                 + ("" if pd.isna(low) else f" [{low:.{digits[1]}f}, {high:.{digits[1]}f}]")
@@ -51,9 +51,17 @@ def _bracketed(table: pd.DataFrame) -> pd.DataFrame:
     return shown
 
 
+def _exact(values: np.ndarray) -> np.ndarray:
+    """Without the rounding error of summed shares, so that three thirds are 1 and no difference is 0."""
+    return np.round(values, 9) + 0.0
+
+
 @dataclass(frozen=True)
 class Tabulator:
-    """Makes tables of calls: frames of ``case``, ``truth`` and ``decision``, a row per meeting."""
+    """Makes tables of calls: frames of ``case``, ``truth``, ``decision`` and ``share``.
+
+    A meeting has one row, or one for each label of a split decision. Its shares add up to one.
+    """
 
     labels: tuple[str, ...]
     level: float
@@ -71,24 +79,23 @@ class Tabulator:
             rows[name] = sizes | self._metrics(confusions[:, None], [1])
         return pd.DataFrame.from_dict(rows, orient="index")
 
-    def differences(self, calls: Mapping[str, pd.DataFrame], reference: str) -> pd.DataFrame:
-        """Each entry's metrics less the reference's, on the cases that both have."""
-        rows = {}
-        their_cases, theirs = self._confusions(calls[reference])
-        for name, made in calls.items():
-            our_cases, ours = self._confusions(made)
+    def differences(self, calls: Mapping[str, pd.DataFrame], versus: Mapping[str, str]) -> pd.DataFrame:
+        """Each entry's metrics less those of the entry that ``versus`` names, on the cases that both have."""
+        rows, found = {}, {name: self._confusions(made) for name, made in calls.items()}
+        for name, other in versus.items():
+            (our_cases, ours), (their_cases, theirs) = found[name], found[other]
             both = our_cases.intersection(their_cases)
-            if name != reference and len(both):
+            if name != other and len(both):
                 pairs = np.stack(
                     [ours[our_cases.get_indexer(both)], theirs[their_cases.get_indexer(both)]], 1
                 )
-                rows[name] = {"versus": reference, "cases": len(both)} | self._metrics(pairs, [1, -1])
+                rows[name] = {"versus": other, "cases": len(both)} | self._metrics(pairs, [1, -1])
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("arm")
 
     def confusion(self, calls: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
         """Meetings by the real decision (rows) and the committee's (columns)."""
         parts = {
-            name: self._counts(made["case"], made["truth"], self.labels, made["decision"])
+            name: self._counts(made["case"], made["truth"], self.labels, made["decision"], made["share"])
             for name, made in calls.items()
         }
         return self._joined(parts, ["arm", "actual"], UNDECIDED)
@@ -115,19 +122,25 @@ class Tabulator:
         return self._joined(parts, ["arm", "before"], MISSING)
 
     def _tally(
-        self, cases: pd.Series, rows: pd.Series, names: Sequence[str], labels: pd.Series
+        self,
+        cases: pd.Series,
+        rows: pd.Series,
+        names: Sequence[str],
+        labels: pd.Series,
+        shares: pd.Series | int,
     ) -> tuple[pd.Index, np.ndarray]:
         """Counts ``[case, row, label]``. An empty label has position -1, which is the extra column."""
         places, distinct = pd.factorize(cases)
         counts = np.zeros((len(distinct), len(names), len(self.labels) + 1))
-        np.add.at(
-            counts, (places, pd.Index(names).get_indexer(rows), pd.Index(self.labels).get_indexer(labels)), 1
-        )
+        cells = places, pd.Index(names).get_indexer(rows), pd.Index(self.labels).get_indexer(labels)
+        np.add.at(counts, cells, np.asarray(shares))
         return distinct, counts
 
     def _confusions(self, calls: pd.DataFrame) -> tuple[pd.Index, np.ndarray]:
         """One confusion matrix per case, in which its repeats share a weight of one."""
-        cases, counts = self._tally(calls["case"], calls["truth"], self.labels, calls["decision"])
+        cases, counts = self._tally(
+            calls["case"], calls["truth"], self.labels, calls["decision"], calls["share"]
+        )
         return cases, counts / counts.sum(axis=(1, 2), keepdims=True)
 
     def _bounds(self, per_case: np.ndarray, draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -140,18 +153,27 @@ class Tabulator:
         draws = np.array(signs) @ metrics.classification(metrics.resample(confusions, self.draws, self.seed))
         columns = zip(METRICS, value, *self._bounds(confusions, draws), strict=True)
         return {
-            name + suffix: float(number)
+            name + suffix: float(_exact(number))
             for name, *numbers in columns
             for suffix, number in zip(("", "_low", "_high"), numbers, strict=True)
         }
 
     def _counts(
-        self, cases: pd.Series, rows: pd.Series, names: Sequence[str], labels: pd.Series
+        self,
+        cases: pd.Series,
+        rows: pd.Series,
+        names: Sequence[str],
+        labels: pd.Series,
+        shares: pd.Series | int = 1,
     ) -> pd.DataFrame:
         """Columns are (suffix, the label's position)."""
-        _, counts = self._tally(cases, rows, names, labels)
+        _, counts = self._tally(cases, rows, names, labels, shares)
         low, high = self._bounds(counts, metrics.resample(counts, self.draws, self.seed))
-        parts = {"": counts.sum(axis=0).astype(int), "_low": np.floor(low), "_high": np.ceil(high)}
+        parts = {
+            "": _exact(counts.sum(axis=0)),
+            "_low": np.floor(_exact(low)),
+            "_high": np.ceil(_exact(high)),
+        }
         return pd.concat({suffix: pd.DataFrame(part, list(names)) for suffix, part in parts.items()}, axis=1)
 
     def _joined[K](self, parts: Mapping[K, pd.DataFrame], index: list[str], empty: str) -> pd.DataFrame:
@@ -161,7 +183,9 @@ class Tabulator:
         order = [("", i) for i in range(len(names))]
         order += [(suffix, i) for i in range(len(names)) for suffix in ("_low", "_high")]
         table = table[order].set_axis([names[i] + suffix for suffix, i in order], axis=1)
-        return table if table.isna().any(axis=None) else table.astype(int)
+        whole = (table % 1 == 0).all()
+        whole[names] = whole[names].all()
+        return table.astype(dict.fromkeys(whole.index[whole], int))
 
 
 def seats(log: Log, arms: pd.Series) -> pd.DataFrame:

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--ties",
         choices=["rule", "undecided"],
         default="rule",
-        help="settle a tie by the log's decision rule (default), or count it as a miss",
+        help="settle or split a tie by the log's decision rule (default), or count it as a miss",
     )
     add("--level", type=float, default=0.9, help="the intervals' coverage (default: 0.9)")
     add("--draws", type=int, default=4000, help="how often to resample the cases (default: 4000)")

@@ -1,4 +1,6 @@
 import json
+from collections import defaultdict
+from statistics import fmean, multimode
 
 import numpy as np
 import pandas as pd
@@ -166,6 +168,102 @@ def test_no_debate_is_the_opening_round():
 def test_a_grid_has_an_opening_round_for_each_arm():
     frames = [rows(PAIRS[:9], arm).assign(round=n) for arm in ("x", "y") for n in (0, 1)]
     assert list(score(*frames)["scores"].index) == ["x", "y", "x, no-debate", "y, no-debate", "always Hold"]
+
+
+def quiz(meetings, arm="full"):
+    """Rows from (truth, rounds), where a round is a string with a letter per agent and "-" is unreadable."""
+    return pd.DataFrame(
+        {"meeting": f"{arm} {i}", "case": f"q{i}", "arm": arm, "truth": truth}
+        | {"round": n, "agent": f"a{seat}", "label": None if letter == "-" else letter}
+        for i, (truth, rounds) in enumerate(meetings)
+        for n, letters in enumerate(rounds)
+        for seat, letter in enumerate(letters)
+    )
+
+
+def score_quiz(*frames, **options):
+    log = hd.read_log(pd.concat(frames, ignore_index=True), list("ABC"), ordered=False)
+    return hd.score(log, **options)
+
+
+def test_two_agents_who_merely_copy_each_other_gain_nothing():
+    meetings = [
+        (truth, [first + second, 2 * leader])
+        for truth in "AB"
+        for first in "AB"
+        for second in "AB"
+        for leader in (first, second)
+    ]
+    result = score_quiz(quiz(meetings))
+    assert (result["scores"].loc[["full", "no-debate"], list(METRICS)] == 0.5).all(axis=None)
+    gain = result["differences"].loc["no-debate"]
+    assert gain[list(METRICS)].tolist() == [0, 0, 0, 0]
+    assert gain["accuracy_low"] < 0 < gain["accuracy_high"]
+    assert result["scores"].loc["no-debate", ["tied", "undecided"]].tolist() == [8, 0]
+
+
+def test_a_split_decision_is_shared_out_in_the_confusion_matrix():
+    result = score_quiz(quiz([("A", ["ABC"]), ("A", ["AB-"]), ("B", ["BBA"]), ("B", ["---"])]))
+    counts = result["confusion"].loc["full"].loc[["A", "B"], ["A", "B", "C", "undecided"]]
+    assert counts.to_numpy() == pytest.approx(np.array([[5 / 6, 5 / 6, 1 / 3, 0], [0, 1, 0, 1]]))
+    assert result["scores"].loc["full", ["tied", "undecided"]].tolist() == [2, 1]
+    assert "0.833 [0, 2]" in repr(result)
+
+
+@settings(max_examples=10)
+@given(st.lists(st.tuples(st.sampled_from("ABC"), st.text("ABC-", min_size=3, max_size=3)), max_size=8))
+def test_split_ties_agree_with_scikit_learns_weights(meetings):
+    meetings, calls = [*meetings, ("A", "ABC")], []
+    for truth, letters in meetings:
+        leaders = multimode(letters.replace("-", "")) or ["none"]
+        calls += [(truth, leader, 1 / len(leaders)) for leader in leaders]
+    truth, label, weight = zip(*calls, strict=True)
+    macro = precision_recall_fscore_support(
+        truth, label, labels=sorted(set(truth)), average="macro", zero_division=0, sample_weight=weight
+    )
+    ours = score_quiz(quiz((truth, [letters]) for truth, letters in meetings), draws=100)["scores"]
+    expected = [*macro[:3], accuracy_score(truth, label, sample_weight=weight)]
+    assert ours.loc["full", list(METRICS)].tolist() == pytest.approx(expected, abs=1e-8)
+
+
+@pytest.mark.parametrize("reference", [None, "weak"])
+@pytest.mark.parametrize(("first", "opening"), [("full", "no-debate"), ("strong", "strong, no-debate")])
+def test_each_opening_round_is_compared_with_its_own_arm(first, opening, reference):
+    strong = quiz([("A", ["AAB", "AAA"])] * 4, first)
+    weak = quiz([("A", ["ABB", "AAA"])] + [("A", ["ABB", "BBB"])] * 3, "weak")
+    differences = score_quiz(strong, weak, reference=reference)["differences"]
+    assert differences.loc[opening, ["versus", "accuracy"]].tolist() == [first, 0]
+    assert differences.loc["weak, no-debate", ["versus", "accuracy"]].tolist() == ["weak", -0.25]
+
+
+def test_a_baseline_as_reference_is_compared_with_opening_rounds_too():
+    result = score(*(rows(PAIRS).assign(round=n) for n in (0, 1)), reference="always Hold")
+    assert result["differences"]["versus"].to_dict() == {"full": "always Hold", "no-debate": "always Hold"}
+
+
+def test_only_an_arm_that_opens_in_turns_lacks_an_opening_round():
+    together, in_turns = (quiz([("A", ["AB", "AA"])] * 2, arm) for arm in ("together", "in turns"))
+    result = score_quiz(together.assign(turn=0), in_turns.assign(turn=in_turns.index % 2))
+    assert list(result["scores"].index) == ["together", "in turns", "together, no-debate"]
+
+
+def test_a_quiz_with_six_arms_against_plain_counts(shared):
+    votes = pd.read_csv(shared / "debates/adversary_debates/mmlu.csv")
+    votes = votes.assign(arm=votes["model"] + " " + votes["committee"], case=votes["question"])
+    credit = defaultdict(lambda: defaultdict(list))
+    for (arm, case, truth, _), rows in votes.fillna({"label": ""}).groupby(
+        ["arm", "case", "truth", "meeting"]
+    ):
+        cast = list(zip(rows["round"], rows["agent"], rows["label"], strict=True))
+        for name, last in ((arm, 2), (f"{arm}, no-debate", 0)):
+            leaders = multimode({agent: label for n, agent, label in cast if label and n <= last}.values())
+            credit[name][case].append((truth in leaders) / max(len(leaders), 1))
+    accuracy = {name: fmean(map(fmean, cases.values())) for name, cases in credit.items()}
+    result = hd.score(hd.read_log(votes, list("ABCD"), ordered=False), draws=100)
+    assert result["scores"]["accuracy"].to_dict() == pytest.approx(accuracy)
+    for arm in votes["arm"].unique():
+        loss = accuracy[f"{arm}, no-debate"] - accuracy[arm]
+        assert result["differences"].loc[f"{arm}, no-debate", "accuracy"] == pytest.approx(loss, abs=1e-8)
 
 
 def test_unordered_labels():

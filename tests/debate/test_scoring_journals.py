@@ -9,6 +9,8 @@ import hawkdove as hd
 from hawkdove.cli import main
 
 EXPERIMENTS = ["full", "no-text", "no-indicators", "no-rates", "no-personas", "no-debate"]
+OPENINGS = [f"{arm}, no-debate" for arm in EXPERIMENTS[1:4]]
+"""Without personas the committee agrees at once, so that arm holds no debate."""
 
 
 def run(shared, path, script, **settings):
@@ -29,7 +31,7 @@ def test_all_six_experiments_with_baselines_and_the_recall_audit(shared, tmp_pat
     result = hd.score(done, shared / "fomc")
     scores = result["scores"]
     simple = ["always Hold", "repeat last", "indicators", "indicators and text", "date only: m"]
-    assert list(scores.index) == [*EXPERIMENTS, *simple]
+    assert list(scores.index) == [*EXPERIMENTS, *OPENINGS, *simple]
     hits = (3 * scores["accuracy"]).round()
     assert hits[["full", "no-debate", "no-personas", "repeat last", "date only: m"]].tolist() == [
         1,
@@ -45,7 +47,7 @@ def test_all_six_experiments_with_baselines_and_the_recall_audit(shared, tmp_pat
     }
     assert any("revised UNRATE and CPIAUCSL" in note for note in scores.attrs["notes"])
     assert main(["score", str(done.path), "--json"]) == 0
-    assert len(json.loads(capsys.readouterr().out)["recall"]) == 2 * len(EXPERIMENTS)
+    assert len(json.loads(capsys.readouterr().out)["recall"]) == 2 * len(EXPERIMENTS + OPENINGS)
 
 
 @pytest.mark.slow
