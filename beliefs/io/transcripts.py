@@ -1,8 +1,8 @@
 """Logs from chat transcripts, whose votes have to be read out of free text."""
 
-import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from beliefs.errors import HawkdoveError, listing, unknown
 from beliefs.io.cells import cell_text, name_key
 from beliefs.io.labels import label_names
 from beliefs.io.read import build_log
+from beliefs.io.replies import read_vote
 from beliefs.io.tables import check_rows, column_key, decode, json_values, read_bytes, read_table
 from beliefs.log import DEFAULT_LABELS, Log
 
@@ -24,59 +25,6 @@ _KEYS = {
     "arm": ("arm",),
     "chats": ("agent_responses", "chats", "messages"),
 }
-_LINK = r"(?:is|was|be|remains?|stays?|would|will|should|must|to|for)\b"
-_FILLER = r"(?:still|now|indeed|therefore|clearly|likely|probably|a|option|choice)\b"
-_ANNOUNCES = (
-    rf"\b(?:(?:answer|vote|label|choice|decision)(?: to th(?:e|is) question)?[\s*\"']*(?:[:=]|{_LINK})"
-    rf"|(?:I|we) (?:\w+ )?(?:vote|choose|select|recommend)\b)(?:[\s:,=*\"'`]|{_LINK}|{_FILLER})*"
-)
-_ENDORSED = r"\)?,? is(?:, \w+,| \w+)? the (?:correct|best|right|final|most \w+) (?:answer|choice|option)"
-_DISMISSED = re.compile(r"[)\]*]* (?:is|are|was|seems)(?:n't| (?:\w+ )?(?:not|incorrect|wrong|false))", re.I)
-_NEGATION = r"(?:\b(?:not|never|none|neither|against|cannot|without|if)|n['’]t)\b"
-_SOMEONE_ELSE = r"\b(?:their|his|her|your|agents?'s?|other|previous|earlier|initial|original|last)\b"
-_DOUBTED = re.compile(rf"(?:{_NEGATION}|{_SOMEONE_ELSE})\W*(?:\w+\W+)?$", re.I)
-
-
-def label_extractor(labels: Iterable[object]) -> Extractor:
-    """The default reader of replies: the last label that is announced, or else the one that stands out.
-
-    A label is announced as in "the answer is (B)" or "Vote: Raise", or by closing the reply in brackets.
-    Failing that, it must be the only one that the reply sets in brackets, in bold or on a line of its own.
-    """
-    names = label_names(labels)
-    by_key = {name_key(name): name for name in names}
-    # One letter counts only as a capital, or "a" and "i" would be votes.
-    forms = [re.escape(n) if len(n) > 1 else f"(?-i:{re.escape(n)})" for n in sorted(names, key=len)[::-1]]
-    one = rf"(?<![\w-])(?:{'|'.join(forms)})(?![\w'’-]|\.\d)"
-    announced = re.compile(
-        rf"{_ANNOUNCES}(?:\(X\)\s*)?[(\[]?({one})|({one}){_ENDORSED}|\(({one})\)\W*\Z",
-        re.I,
-    )
-    marked = re.compile(rf"({one})\)|\*\*({one})\W?\*\*|^[^\w\n]{{0,9}}({one})[^\w\n]{{0,9}}$", re.I | re.M)
-    more_after = re.compile(rf"[)\]*]*\s*(?:or|and|/|,)\s*[(\[*]*{one}", re.I)
-    more_before = re.compile(rf"{one}\)?\s*(?:or|and|/|,)\s*\(?$", re.I)
-
-    def sentence_before(match: re.Match[str]) -> str:
-        return re.split(r"[.!?\n]", match.string[max(0, match.start() - 200) : match.start()])[-1]
-
-    def meant(match: re.Match[str]) -> bool:
-        before = sentence_before(match)
-        return not (
-            _DOUBTED.search(before) or _DISMISSED.match(match.string, match.end(match.lastindex or 0))
-        )
-
-    def extract(reply: str) -> str | None:
-        reply = reply.rpartition("</think>")[2]
-        for match in filter(meant, reversed(list(announced.finditer(reply)))):
-            before = sentence_before(match)
-            if match[3] and re.search(_NEGATION, before, re.I):
-                continue
-            several = more_after.match(reply, match.end()) or more_before.search(before)
-            return None if several else by_key.get(name_key(match[match.lastindex or 0]))
-        found = {name_key(match[match.lastindex or 0]): match for match in marked.finditer(reply)}
-        return next((by_key.get(key) for key in found if len(found) == 1 and meant(found[key])), None)
-
-    return extract
 
 
 def read_transcripts(
@@ -96,12 +44,12 @@ def read_transcripts(
             speakers.
         labels: The possible answers, from dovish to hawkish if they are ordered.
         ordered: By default, true unless the labels are single letters.
-        extract: From a reply's text to its label, or to None. By default `label_extractor`.
+        extract: From a reply's text to its label, or to None. By default `read_vote`.
         personas: Each seat's persona, in order or by the agent's name.
         keys: Your names for ``meeting``, ``case``, ``truth``, ``arm`` and ``chats``; None ignores one.
     """
     names = label_names(labels)
-    extract = extract or label_extractor(names)
+    extract = extract or partial(read_vote, labels=names)
     for key in set(keys or ()) - set(_KEYS):
         raise unknown("key of a debate,", key, _KEYS)
     where = str(source) if isinstance(source, str | Path) else "the transcripts"

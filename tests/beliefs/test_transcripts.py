@@ -2,42 +2,7 @@ import json
 
 import pytest
 
-from beliefs.io.transcripts import label_extractor
 from hawkdove import HawkdoveError, read_transcripts
-
-
-@pytest.mark.parametrize(
-    ("reply", "label"),
-    [
-        ("I thought the answer is (A), but now my answer is (C).", "C"),
-        ("The answer is B. Choice (D) is incorrect, and so is (A) here.", "B"),
-        ("Neither fits well.\n\n(D)", "D"),
-        ("It cannot be (A). Option (B) is the best answer here.", "B"),
-        ("My answer: **C**. Their answer is (A), which is odd.", "C"),
-        ("<think>the answer is A</think>B", "B"),
-        ("The answer is a matter of taste.", None),
-        ("The answer is not (A).", None),
-        ("The answer is (A) or (B).", None),
-        ("Both (A) and (B) look right.", None),
-        ("I cannot say. (X)", None),
-    ],
-)
-def test_letters(reply, label):
-    assert label_extractor(["A", "B", "C", "D"])(reply) == label
-
-
-@pytest.mark.parametrize(
-    ("reply", "label"),
-    [
-        ("Prices could raise concern, but I vote to hold.", "Hold"),
-        ('{"reason": "to lower inflation", "vote": "raise"}', "Raise"),
-        ("I would not vote to raise.", None),
-        ("Lower inflation is welcome.", None),
-        ("Lower", "Lower"),
-    ],
-)
-def test_words(reply, label):
-    assert label_extractor(["Lower", "Hold", "Raise"])(reply) == label
 
 
 def chat(*replies):

@@ -1,0 +1,124 @@
+"""Where a text names a label, as opposed to using the same letter, word or number for something else."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+
+from beliefs.io import phrases
+from beliefs.io.cells import cell_text, name_key
+
+_LETTER = r"0-9A-Za-z_\u00c0-\u024f\u0400-\u04ff"  # scripts that put spaces between words
+_NUMBER = r"[+-]?\d{1,15}(?:,\d{3}){0,4}(?:\.\d{1,15})?"
+_TAG = rf"(?:final[_ ]?)?(?:{phrases.NOUN})"
+_MARKUP = [
+    (re.compile(pattern, re.I | re.M), replacement)
+    for pattern, replacement in [
+        (r"\r\n?", "\n"),
+        (r"[^\S\n]+", " "),
+        (r"~~[^~\n]{1,200}~~|^ ?>.*|<\|(?!begin_of_box)\w{1,30}\|>|</?(?:b|i|em|strong|p|s)>|^ ?```\w*", ""),
+        (rf"\\(?:boxed|fbox) ?\{{|<{_TAG}>|<\|begin_of_box\|>", phrases.BOX),
+        (rf"</{_TAG}>|\}}", "⟧"),
+        (
+            r"\\(?:text|math)[a-z]{0,6}|\\(?:left|right|displaystyle)|\\[()\[\]]|[{$]|[✅✔👉\ufe0f\u200b\ufeff]",
+            "",
+        ),
+        (r"\\[ ,;!]|\\q?quad", " "),
+        (r"(?:\*\*|__)([^\W_]{1,20})(?:\*\*|__)(?=[ ,.])(?<=\*\*[A-Z]\*\*)", r"[\1]"),
+        (r"(?<![\d*] )\*++|\*++(?! \d)|`|(?<!\w)_++|(?<!_)_++(?!\w)|^ ?#++|^ ?[-•] ", ""),
+        (r" ++", " "),
+        (r" ?\n\s*+", "\n"),
+    ]
+]
+_SIGNS = str.maketrans("’‘“”−。、", "''\"\"-.,")
+_CLOSERS = re.compile(r"[)\]⟧\"']{0,4}")
+_FOLLOWS = re.compile(rf" ?(?:$|[\n.,;:!?|(—–]|- |-> |→|[^\x00-\u2e7f])| (?:{phrases.FOLLOWER})\b", re.I)
+_ARITHMETIC = re.compile(r" ?[+*/^×=\\…]|[.,:]\d|\.\.\.| ?- ?\d+(?![\d ]*[a-z])")
+_UNIT = re.compile(r" ?(?:%|percent\b|bps?\b|basis points?\b)")
+_SIZE = re.compile(r" \+?[\d.]{1,5} ?(?:%|bps?\b|basis)")
+
+
+def plain(text: str) -> str:
+    """Text without Markdown, LaTeX, quoted blocks or struck-out words, and with single spaces."""
+    text = unicodedata.normalize("NFKC", text.replace("…", "\0")).replace("\0", "…").translate(_SIGNS)
+    for pattern, replacement in _MARKUP:
+        text = pattern.sub(replacement, text)
+    return text.strip()
+
+
+def _key(name: str) -> str | float:
+    return float(name.replace(",", "")) if re.fullmatch(_NUMBER, name) else name_key(name).replace("_", " ")
+
+
+class Scale:
+    """A case's labels, and how text may spell them.
+
+    `pattern` also matches answers that the case does not allow, such as another letter or "none of these",
+    so that a reply which ends on one does not fall back on an earlier draft.
+    """
+
+    def __init__(self, labels: tuple[str, ...]) -> None:
+        spelt = {plain(label) or label: label for label in labels}
+        self._labels = {_key(name): label for name, label in spelt.items()}
+        self._moves = {
+            move: [label for name, label in spelt.items() if re.fullmatch(move, name, re.I)]
+            for move in phrases.MOVES
+        }
+        self._amounts = not all(name.isdigit() and len(name) == 1 for name in spelt)
+        words = sorted((name for name in spelt if isinstance(_key(name), str)), key=len, reverse=True)
+        forms = [re.sub(r"\\ |_", "[ _]", re.escape(name)) for name in words]
+        moves = list(phrases.MOVES) * any(self._moves.values())
+        forms = [form for form in forms if not any(re.fullmatch(move, form, re.I) for move in moves)] + moves
+        forms += [_NUMBER] * (len(words) < len(spelt)) + [phrases.NO_VOTE]
+        forms += ["(?-i:[A-HJ-WYZ])"] * all(len(name) == 1 and name.isalpha() for name in spelt)
+        self.pattern = rf"(?<![{_LETTER}+-])(?<!\w[.'])(?:{'|'.join(forms)})(?![{_LETTER}]|['-][^\W\d])"
+        self.anywhere = re.compile(self.pattern, re.I)
+
+    def exactly(self, name: str) -> str | None:
+        """The label that a name spells, or that is the only one for the same move of a rate."""
+        if (label := self._labels.get(_key(name))) is not None:
+            return label
+        same = next((labels for move, labels in self._moves.items() if re.fullmatch(move, name, re.I)), [])
+        return same[0] if len(same) == 1 else None
+
+    def stands_alone(self, text: str, start: int, end: int) -> bool:
+        """Whether a match of `pattern` is a label, and not the start of "A catalyst", "2/3" or "no longer"."""
+        name = text[start:end]
+        if self._amounts and (unit := (_UNIT if name[-1].isdigit() else _SIZE).match(text, end)):
+            return name[-1].isdigit() or len(name) > 1 or unit is None
+        after = past_closers(text, end)
+        if _ARITHMETIC.match(text, after) and text[after : after + 1] != "/":
+            return False
+        if len(name) > 1 or not name.isalpha():
+            return bool(_FOLLOWS.match(text, after))
+        if after > end or text[max(start - 7, 0) : start].lower() in ("option ", "choice "):
+            return True
+        if name.islower():
+            return bool(re.match(r"$|[\n,;:!]|\.(?!\w)| because", text[end : end + 8]))
+        before_its_text = name not in "AI" and re.match(r" [A-Z\d\"]", text[end : end + 2])
+        return bool(before_its_text or _FOLLOWS.match(text, end)) and not re.match(
+            rf"A {phrases.RATE}|A (?:correct|steady|given)|I (?:was|would|now|too)", text[start : end + 40]
+        )
+
+    def may_be_longer(self, label: str, following: str) -> bool:
+        """Whether the next words complete a longer label, as "by 50" does for "Raise" beside "Raise 50"."""
+        own, said = _words(label), _words(following)
+        return any(own < (words := _words(other)) and words - own <= said for other in self._labels.values())
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]+|\d+", text.lower()))
+
+
+def past_closers(text: str, position: int) -> int:
+    """The position after any brackets and quotation marks that close at this one."""
+    closers = _CLOSERS.match(text, position)
+    return closers.end() if closers else position
+
+
+_scale = lru_cache(256)(Scale)
+
+
+def scale_of(labels: Iterable[object]) -> Scale:
+    """The scale of these labels, compiled once."""
+    return _scale(tuple(filter(None, map(cell_text, labels))))
