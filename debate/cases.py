@@ -7,10 +7,13 @@ from dataclasses import replace
 import pandas as pd
 
 from beliefs.errors import HawkdoveError, listing
-from beliefs.io.cells import iso_if_dates, name_key, refuse, share_of_numbers
+from beliefs.io.cells import name_key, refuse
+from beliefs.io.dates import iso_if_dates
 from beliefs.io.evidence import read_evidence
+from beliefs.io.files import Source, source_name
 from beliefs.io.labels import to_labels
-from beliefs.io.tables import Source, read_table, source_name
+from beliefs.io.numbers import share_of_numbers
+from beliefs.io.tables import read_table
 from debate import fomc
 from debate.briefing import Briefing
 from debate.settings import Settings

@@ -7,7 +7,7 @@ from jinja2 import DictLoader, StrictUndefined, TemplateError, TemplateSyntaxErr
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from beliefs.errors import HawkdoveError, listing
-from beliefs.io.tables import decode, read_bytes
+from beliefs.io.files import decode, read_bytes
 
 FOLDER = Path(__file__).parent / "prompts"
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from beliefs.errors import HawkdoveError, unknown, whole
 from beliefs.io.evidence import read_evidence
-from beliefs.io.tables import Source
+from beliefs.io.files import Source
 from beliefs.results import Table, noted
 from beliefs.rules import Stop
 from inference.cast import cast

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from beliefs.committee import Agent, Script
-from beliefs.io.tables import Source
+from beliefs.io.files import Source
 from beliefs.log import Log
 from beliefs.results import Table
 from beliefs.rules import Decision, Stop

@@ -10,7 +10,7 @@ import pandas as pd
 
 from beliefs.committee import Script
 from beliefs.errors import HawkdoveError, unknown
-from beliefs.io.cells import iso_if_dates
+from beliefs.io.dates import iso_if_dates
 from beliefs.log import Log
 from beliefs.rules import Protocol
 from beliefs.simulate import FREE, MISSING, SILENT

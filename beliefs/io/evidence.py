@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from beliefs.errors import HawkdoveError, listing
-from beliefs.io.cells import each, find_dates, iso_if_dates, name_key, refuse, share_of_numbers, to_numbers
+from beliefs.io.cells import each, name_key, refuse
+from beliefs.io.columns import UNNAMED, Columns, column_key, find_column
+from beliefs.io.dates import find_dates, iso_if_dates
+from beliefs.io.files import Source, source_name
+from beliefs.io.numbers import share_of_numbers, to_numbers
 from beliefs.io.structure import constant_within, identifiers
-from beliefs.io.tables import UNNAMED, Source, column_key, read_table, source_name
-from beliefs.io.wide import find_column
+from beliefs.io.tables import read_table
 from beliefs.log import Log
-
-type Columns = Mapping[str, str | None]
 
 _OUTCOMES = ("truth", "decision", "label", "outcome")
 _NOT_EVIDENCE = re.compile(rf"{UNNAMED.pattern}|(?i:rate[ _-]?(?:after|decided).*)")

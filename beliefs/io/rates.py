@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from beliefs.errors import HawkdoveError
-from beliefs.io.cells import each, find_dates, name_key, refuse, to_numbers
+from beliefs.io.cells import each, name_key, refuse
+from beliefs.io.dates import find_dates
+from beliefs.io.numbers import to_numbers
 
 _SAME = 1e-7  # far below a basis point written as a fraction, and above a spreadsheet's rounding
 

@@ -1,35 +1,27 @@
-"""From a user's table of votes to a validated `Log`."""
+"""`read_log`: from a user's source and options to a `Log`."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
-import numpy as np
 import pandas as pd
 
-from beliefs.errors import HawkdoveError, listing, unknown
-from beliefs.io import structure
-from beliefs.io.cells import NOT_AVAILABLE, each, iso_if_dates, name_key, refuse
-from beliefs.io.evidence import Columns, evidence_for
-from beliefs.io.heard import to_heard
+from beliefs.errors import HawkdoveError, unknown
+from beliefs.io.build import build_log
+from beliefs.io.columns import Columns
+from beliefs.io.evidence import evidence_for
+from beliefs.io.files import Source, source_name
 from beliefs.io.labels import (
     Recode,
-    check_options,
-    infer_labels,
     label_names,
     recoded,
     stated_labels,
-    to_labels,
-    to_options,
 )
-from beliefs.io.rates import chain_rates, label_rates
-from beliefs.io.tables import UNNAMED, Source, column_key, read_table, source_name
-from beliefs.io.wide import by_agent, by_round, find_column, named_columns
+from beliefs.io.rates import label_rates
+from beliefs.io.reshape import long_table
+from beliefs.io.tables import read_table
 from beliefs.log import COLUMNS, DEFAULT_LABELS, Log
 from beliefs.rules import Protocol
-
-_NEEDS = {None: ("meeting", "agent", "label"), "agents": ("meeting",), "rounds": ("meeting", "agent")}
-_LOSSLESS_NUMBER = r"-?(?:0|[1-9][0-9]{0,14})(?:\.0|\.[0-9]*[1-9])?"
 
 
 def read_log(
@@ -91,7 +83,7 @@ def read_log(
         table = read_table(
             source, [*filter(None, theirs), *(vote_columns or ()), *COLUMNS], sheet=sheet, skip=skip
         )
-        votes = _long(table, name, columns, keep, names, anonymous, wide, vote_columns, rate_before)
+        votes = long_table(table, name, columns, keep, names, anonymous, wide, vote_columns, rate_before)
         votes = votes.assign(**{n: recoded(votes[n], recode) for n in ("label", "truth") if n in votes})
         if rate_before is not None:
             names = names or DEFAULT_LABELS
@@ -146,170 +138,3 @@ def _with_protocol(log: Log, protocol: Protocol) -> Log:
     if protocol.decision == "chair" and not set(protocol.chair) & set(agents):
         raise unknown("chair", protocol.chair[0], agents)
     return replace(log, protocol=protocol)
-
-
-def _long(
-    table: pd.DataFrame,
-    where: str,
-    columns: Columns,
-    keep: Mapping[str, object],
-    labels: tuple[str, ...] | None,
-    anonymous: bool,
-    wide: str | None,
-    vote_columns: Sequence[str] | None,
-    rate_before: str | float | None,
-) -> pd.DataFrame:
-    """The rows that are wanted, one per vote and under our names, still as text."""
-    if wide not in _NEEDS or (vote_columns is not None and wide is None):
-        raise HawkdoveError("Say what each column of votes stands for: wide='agents' or wide='rounds'.")
-    chosen = None if vote_columns is None else named_columns(table, vote_columns, where)
-    votes = _renamed(table, columns, where)
-    if wide == "rounds" and anonymous and "agent" not in votes and "meeting" in votes:
-        votes["agent"] = "seat " + (votes.groupby("meeting").cumcount() + 1).astype("str")
-    _require(votes, _NEEDS[wide], where)
-    for name in votes.columns.intersection(["meeting", "case"]):
-        votes[name] = iso_if_dates(votes[name])
-    if isinstance(rate_before, str):
-        votes["rate_before"] = table[find_column(table, rate_before, where)]
-    elif rate_before is not None:
-        if keep:
-            raise HawkdoveError(
-                "With where=, the meeting before may be left out: name a column of rate_before."
-            )
-        votes["rate_before"] = chain_rates(votes, float(rate_before), where)
-    if wide is not None:
-        if wide == "agents" and chosen is None and (rate_before is not None or labels is None):
-            _check_members(votes, rate_before is not None, keep, where)
-        others = {*COLUMNS, *keep, "rate_before", rate_before if isinstance(rate_before, str) else ""}
-        chosen = chosen and [name for name in chosen if name in votes and name not in others]
-        stack = by_agent if wide == "agents" else by_round
-        votes = stack(votes, chosen, others, labels or (), where)
-    return _kept(votes, keep, columns, where)
-
-
-def _check_members(table: pd.DataFrame, rates: bool, keep: Collection[str], where: str) -> None:
-    """Without known labels, any other column of a wide table would pass for a member."""
-    default = {*map(name_key, DEFAULT_LABELS), *NOT_AVAILABLE}
-    for name in table.columns.difference([*COLUMNS, *keep], sort=False):
-        keys = set(map(name_key, table[name].dropna().unique()))
-        if keys and not UNNAMED.fullmatch(name) and (rates or not keys & default):
-            raise HawkdoveError(
-                f"{where}: is {name!r} a member? Name the columns of votes with vote_columns= "
-                "(--vote-columns), as a list or as 'first:last'."
-            )
-
-
-def _renamed(table: pd.DataFrame, columns: Columns, where: str) -> pd.DataFrame:
-    found = {ours: find_column(table, theirs, where) for ours, theirs in columns.items() if theirs}
-    votes = table.drop(columns=[*columns, *found.values()], errors="ignore")
-    votes = votes.assign(**{ours: table[theirs] for ours, theirs in found.items()})
-    optional = votes.columns.intersection(COLUMNS).difference([*_NEEDS[None], "heard"])
-    unfilled = [name for name in optional if votes[name].dropna().isin(["NA", "NaN", "nan", "NULL"]).all()]
-    return votes.drop(columns=unfilled)
-
-
-def _require(votes: pd.DataFrame, names: Iterable[str], where: str) -> None:
-    if missing := [name for name in names if name not in votes]:
-        raise HawkdoveError(
-            f"{where} has no column {listing(missing)}. It has {listing(votes.columns, 12)}. "
-            f"Name yours with columns={{{missing[0]!r}: ...}} (--column {missing[0]}=...). "
-            "For a column per member or per round, pass wide= (--wide)."
-        )
-    if votes.empty:
-        raise HawkdoveError(f"{where} has no votes below its header.")
-
-
-def _kept(votes: pd.DataFrame, keep: Mapping[str, object], columns: Columns, where: str) -> pd.DataFrame:
-    ours = {column_key(theirs): name for name, theirs in columns.items() if theirs}
-    for name, wanted in keep.items():
-        cells = votes[find_column(votes, name if name in votes else ours.get(column_key(name), name), where)]
-        values = list(wanted) if pd.api.types.is_list_like(wanted) else [wanted]  # type: ignore[call-overload]
-        keys = each(cells, name_key).fillna("")
-        asked = pd.Series(list(map(name_key, values)), dtype="str")
-        asked = asked.where(asked.isin(keys), iso_if_dates(asked))
-        for position in np.flatnonzero(~asked.isin(keys))[:1]:
-            raise unknown(f"{name} in {where},", values[position], cells.dropna().unique())
-        votes = votes[keys.isin(asked).to_numpy()]
-    return votes
-
-
-def build_log(
-    votes: pd.DataFrame,
-    where: str,
-    labels: tuple[str, ...] | None,
-    ordered: bool,
-    anonymous: bool = False,
-    turns: bool = False,
-    any_start: bool = False,
-) -> Log:
-    """Validate a table of text that has one row per vote under our names, and line numbers as its index."""
-    if votes.empty:
-        raise HawkdoveError(f"{where} has no votes.")
-    votes = _named(votes, where)
-    rounds = structure.whole_numbers(votes["round"], where) if "round" in votes else np.zeros(len(votes), int)
-    first_round = int(rounds.min()) if any_start or rounds.min() == 1 else 0
-    votes["round"] = rounds - first_round
-    structure.check_limits(votes, where)
-    if "turn" in votes:
-        votes["turn"] = structure.whole_numbers(votes["turn"], where)
-    elif turns:
-        votes["turn"] = np.arange(len(votes))
-    labels = labels or infer_labels(votes, ordered, where)
-    for name in votes.columns.intersection(["label", "truth"]):
-        votes[name] = to_labels(votes[name], labels, ordered, where)
-    if "options" in votes:
-        votes["options"] = to_options(votes["options"], labels, where)
-    if "heard" in votes:
-        votes["heard"] = to_heard(votes, where)
-    structure.check_duplicates(votes, first_round, where)
-    votes = structure.in_order(_consistent(votes, anonymous, where))
-    structure.check_rounds(votes, first_round, where)
-    votes = _finished(votes)
-    return Log(votes, labels, structure.infer_protocol(votes), bool(ordered), bool(anonymous))
-
-
-def _named(votes: pd.DataFrame, where: str) -> pd.DataFrame:
-    """One spelling for each meeting, case, agent, persona and arm."""
-    votes = votes.copy(deep=False)
-    for name in ("meeting", "agent"):
-        problem = "is empty. Fill it in, or leave the line out with skip= (--skip)."
-        refuse(votes[name].isna(), votes[name], where, problem)
-    for name in votes.columns.intersection(["meeting", "case"]):
-        votes[name] = structure.identifiers(votes[name], where)
-    for name in votes.columns.intersection(["agent", "persona", "arm"]):
-        votes[name] = structure.one_spelling(votes[name])
-    return votes
-
-
-def _consistent(votes: pd.DataFrame, anonymous: bool, where: str) -> pd.DataFrame:
-    """Check what a meeting, a case or an agent has only one of, and fill it in on all their rows."""
-    for name in votes.columns.intersection(["case", "arm", "truth"]):
-        fix = f"A meeting has one {name}: correct it, or give the two debates different meeting names."
-        votes[name] = structure.constant_within(votes, name, ["meeting"], where, fix)
-    cases = votes.get("case", votes["meeting"])
-    votes["case"] = cases.where(cases.notna(), votes["meeting"].array)
-    if "options" in votes:
-        votes["options"] = structure.constant_within(votes, "options", ["case"], where, "A case has one set.")
-        check_options(votes, where)
-    if "persona" in votes:
-        fix = "An agent has one persona. Correct it, or give the two agents different names."
-        if not anonymous:
-            fix += " If seats are new people at each meeting, pass anonymous=True (--anonymous)."
-        seat = ["meeting", "agent"] if anonymous else ["arm", "agent"] if "arm" in votes else ["agent"]
-        votes["persona"] = structure.constant_within(votes, "persona", seat, where, fix)
-    return votes
-
-
-def _finished(votes: pd.DataFrame) -> pd.DataFrame:
-    """Our columns first, then the others, as numbers where that loses nothing."""
-    ours = [name for name in COLUMNS if name in votes]
-    ours = [name for name in ours if name in ("label", "heard") or votes[name].notna().any()]
-    others = [name for name in votes if name not in COLUMNS and not UNNAMED.fullmatch(name)]
-    votes = votes[ours + others].reset_index(drop=True)
-    votes.attrs = {}
-    for name in votes[others].select_dtypes("str"):
-        filled = votes[name].dropna()
-        if len(filled) and all(part.str.fullmatch(_LOSSLESS_NUMBER).all() for part in (filled[:9], filled)):
-            whole = len(filled) == len(votes) and not filled.str.contains(".", regex=False).any()
-            votes[name] = votes[name].astype(np.int64 if whole else float)
-    return votes

@@ -5,7 +5,8 @@ import pandas as pd
 
 from beliefs import rules
 from beliefs.errors import HawkdoveError
-from beliefs.io.cells import each, name_key, place, refuse, tidy, to_numbers
+from beliefs.io.cells import each, name_key, place, refuse, tidy
+from beliefs.io.numbers import to_numbers
 from beliefs.rules import Protocol
 
 MOST_AGENTS = 100_000

@@ -9,11 +9,14 @@ from typing import Any
 import pandas as pd
 
 from beliefs.errors import HawkdoveError, listing, unknown
+from beliefs.io.build import build_log
 from beliefs.io.cells import cell_text, name_key
+from beliefs.io.columns import column_key
+from beliefs.io.files import check_rows, decode, read_bytes
+from beliefs.io.formats.records import json_values
 from beliefs.io.labels import label_names
-from beliefs.io.read import build_log
 from beliefs.io.replies import read_vote
-from beliefs.io.tables import check_rows, column_key, decode, json_values, read_bytes, read_table
+from beliefs.io.tables import read_table
 from beliefs.log import DEFAULT_LABELS, Log
 
 type Extractor = Callable[[str], object]

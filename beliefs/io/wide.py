@@ -6,31 +6,12 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
-from beliefs.errors import HawkdoveError, listing, unknown
+from beliefs.errors import HawkdoveError, listing
 from beliefs.io.cells import NOT_AVAILABLE, each, name_key
-from beliefs.io.tables import UNNAMED, check_rows, column_key
+from beliefs.io.columns import UNNAMED, column_key
+from beliefs.io.files import check_rows
 
 _NAME_THEM = "Name the columns of votes with vote_columns= (--vote-columns), as a list or as 'first:last'."
-
-
-def find_column(table: pd.DataFrame, name: object, where: str) -> str:
-    """The table's spelling of a column's name."""
-    if name in table.columns:
-        return str(name)
-    for column in table.columns:
-        if column_key(column) == column_key(name):
-            return column
-    raise unknown(f"column of {where},", name, table.columns)
-
-
-def named_columns(table: pd.DataFrame, names: Sequence[str], where: str) -> list[str]:
-    """The columns that a list of names and ``first:last`` ranges stands for."""
-    chosen: list[str] = []
-    for name in names:
-        ends = [name] if name in table.columns else str(name).split(":", 1)
-        at = [table.columns.get_loc(find_column(table, end, where)) for end in ends]
-        chosen += list(table.columns[min(at) : max(at) + 1])
-    return list(dict.fromkeys(chosen))
 
 
 def by_agent(

@@ -10,7 +10,9 @@ import pydantic
 
 from beliefs.errors import HawkdoveError, listing
 from beliefs.io.cells import name_key, refuse
-from beliefs.io.tables import read_table, to_dates, to_numbers
+from beliefs.io.dates import to_dates
+from beliefs.io.numbers import to_numbers
+from beliefs.io.tables import read_table
 from beliefs.log import DEFAULT_LABELS
 
 type Kind = str | Mapping[str, object]

@@ -11,7 +11,7 @@ import pandas as pd
 
 from beliefs.errors import HawkdoveError, unknown
 from beliefs.io.cells import refuse
-from beliefs.io.tables import to_dates
+from beliefs.io.dates import to_dates
 from beliefs.log import Log
 from debate.briefing import Briefing
 from debate.fomc import files, votes, wording

@@ -8,7 +8,7 @@ from pathlib import Path
 import pypdf
 
 from beliefs.errors import HawkdoveError, listing
-from beliefs.io.tables import decode, read_bytes
+from beliefs.io.files import decode, read_bytes
 
 DISTRICTS = (
     *("Boston", "New York", "Philadelphia", "Cleveland", "Richmond", "Atlanta"),

@@ -9,8 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from beliefs.io import tables
-from beliefs.io.tables import read_table, to_dates, to_numbers
+from beliefs.io import files
+from beliefs.io.dates import to_dates
+from beliefs.io.numbers import to_numbers
+from beliefs.io.tables import read_table
 from hawkdove import HawkdoveError
 
 CLEAN = 'name,vote,why\nNA,None,"slow, then fast"\nHøyland,5,\n'
@@ -102,11 +104,11 @@ def test_broken_files(data, message):
 
 
 def test_limits(monkeypatch):
-    monkeypatch.setattr(tables, "MOST_ROWS", 1)
+    monkeypatch.setattr(files, "MOST_ROWS", 1)
     for source in io.StringIO(CLEAN), io.BytesIO(FRAME.to_parquet()), FRAME:
         with pytest.raises(HawkdoveError, match="the limit"):
             read_table(source)
-    monkeypatch.setattr(tables, "MOST_BYTES", 1000)
+    monkeypatch.setattr(files, "MOST_BYTES", 1000)
     with pytest.raises(HawkdoveError, match="larger than"):
         read_table(io.BytesIO(gzip.compress(b"a" * 2000, mtime=0)))
 

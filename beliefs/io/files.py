@@ -1,0 +1,60 @@
+"""Sources as bytes and as text, within the limits on size."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+import pandas as pd
+from bs4.dammit import UnicodeDammit
+
+from beliefs.errors import HawkdoveError
+
+type Source = str | Path | IO[Any] | pd.DataFrame | Sequence[dict[str, Any]]
+MOST_ROWS = 10_000_000
+MOST_BYTES = 4 * 2**30
+
+
+def source_name(source: object) -> str:
+    """What messages call a source."""
+    return str(source) if isinstance(source, str | Path) else "the table"
+
+
+def check_rows(count: int, where: str) -> None:
+    """Refuse a table that is longer than the limit."""
+    if count > MOST_ROWS:
+        raise HawkdoveError(f"{where} has more than {MOST_ROWS:,} lines or votes, the limit. Split it.")
+
+
+def read_bytes(source: Any) -> bytes:
+    """The content of a path or an open file, unpacked if it is gzipped."""
+    where = source_name(source)
+    too_large = HawkdoveError(f"{where} is larger than {MOST_BYTES / 2**30:g} GiB, the limit. Split it.")
+    try:
+        if isinstance(source, str | Path):
+            path = Path(source).expanduser()
+            if path.stat().st_size > MOST_BYTES:
+                raise too_large
+            data = path.read_bytes()
+        else:
+            data = source.read()
+        data = data.encode() if isinstance(data, str) else data
+        if data.startswith(b"\x1f\x8b"):
+            with gzip.open(io.BytesIO(data)) as packed:
+                data = b"".join(islice(iter(lambda: packed.read(2**20), b""), MOST_BYTES // 2**20 + 1))
+    except (OSError, EOFError, UnicodeError, zlib.error) as error:
+        raise HawkdoveError(f"Cannot read {where}: {getattr(error, 'strerror', None) or error}.") from None
+    if len(data) > MOST_BYTES:
+        raise too_large
+    return data
+
+
+def decode(data: bytes, where: str) -> str:
+    """Text in UTF-8, in Windows-1252, or in whatever a byte-order mark says."""
+    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup if data else ""
+    if text is None or "\0" in text:
+        raise HawkdoveError(f"{where} is not text, Parquet or a workbook. Save it as CSV in UTF-8.")
+    return text
