@@ -1,7 +1,6 @@
 """A fit as one netCDF file of plain arrays."""
 
 import json
-import tempfile
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,10 +9,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from beliefs import outputs
 from beliefs.errors import HawkdoveError
 from beliefs.features import Features
 from beliefs.log import Log
 from beliefs.rules import Protocol
+from inference import netcdf, plausibility
 from inference.convergence import Convergence
 from inference.design import Design, Options
 from inference.draws import Draws
@@ -25,7 +26,17 @@ if TYPE_CHECKING:
     from inference.result import Fit
 
 FORMAT = "hawkdove-fit"
-VERSION = 1
+VERSION = 2
+"""Format 2 ends in a checksum."""
+
+
+def _is_saved_fit(path: Path) -> bool:
+    """Judged by its first bytes, which hold the root's attributes, so that a damaged fit can be replaced."""
+    start = outputs.head(path)
+    return start.startswith(b"\x89HDF") and FORMAT.encode() in start
+
+
+SAVED_FIT = outputs.Kind("a saved fit", _is_saved_fit)
 
 
 def _pack(name: str, cells: pd.Series) -> dict[str, xr.DataArray]:
@@ -52,8 +63,10 @@ def _unpacked(group: xr.DataTree) -> pd.DataFrame:
         array = group[f"column_{i}"]
         cells = pd.Series(array.to_numpy())
         if f"column_{i}_values" in group:
-            distinct = np.array([*json.loads(group[f"column_{i}_values"].to_numpy().tobytes()), None], object)
-            cells = pd.Series(distinct[cells], dtype=object).astype(array.attrs["type"])
+            distinct = json.loads(group[f"column_{i}_values"].to_numpy().tobytes())
+            plausibility.check_codes(cells.to_numpy(), distinct)
+            cells = pd.Series(np.array([*distinct, None], object)[cells], dtype=object)
+            cells = cells.astype(array.attrs["type"])
         columns[json.loads(array.attrs["column"])] = cells
     return pd.DataFrame(columns)
 
@@ -83,11 +96,8 @@ def write(fit: "Fit", path: Path) -> None:
     }
     if log.evidence is not None:
         groups["evidence"] = _packed(log.evidence)
-    if not path.parent.is_dir() or path.is_dir():
-        raise HawkdoveError(f"Cannot save to {path}: name a file in a folder that exists.")
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".saving-") as folder:
-        xr.DataTree.from_dict(groups).to_netcdf(Path(folder) / "fit.nc", engine="h5netcdf")
-        (Path(folder) / "fit.nc").replace(path)
+    with outputs.replacing(path, SAVED_FIT) as draft:
+        netcdf.write(xr.DataTree.from_dict(groups), draft)
 
 
 def _arrays(group: xr.DataTree) -> dict[str, np.ndarray]:
@@ -114,21 +124,31 @@ def _restored(tree: xr.DataTree) -> tuple[Design, Draws, Convergence, dict[str, 
     return design, draws, Convergence(**about["convergence"]), about["settings"]
 
 
+def _check_unsummed(design: Design, draws: Draws) -> None:
+    plausibility.check_log(design.log, design.features)
+    for name, values in (draws.terms | {"evidence": draws.evidence}).items():
+        plausibility.check_draws(name, values)
+
+
 def read(path: Path) -> tuple[Design, Draws, Convergence, dict[str, Any]]:
     """The fields of the `Fit` in a file."""
     if not path.is_file():
         raise HawkdoveError(f"There is no file {path}.")
-    damaged = HawkdoveError(
-        f"{path} is not a saved fit, or is damaged. Write one with Fit.save or hawkdove fit --out."
-    )
     try:
+        summed = netcdf.verify(path)
         with xr.open_datatree(path, engine="h5netcdf") as tree:
-            if tree.attrs.get("format") != FORMAT:
-                raise damaged
-            if tree.attrs["format_version"] > VERSION:
-                raise HawkdoveError(f"{path} was saved by a newer hawkdove. Upgrade to open it.")
-            return _restored(tree)
-    except (HawkdoveError, PermissionError):
+            version = tree.attrs["format_version"]
+            if tree.attrs["format"] != FORMAT or (1 < version <= VERSION and not summed):
+                raise ValueError("The format's name or the checksum is missing.")
+            if version <= VERSION:
+                fields = _restored(tree)
+                if not summed:
+                    _check_unsummed(*fields[:2])
+                return fields
+    except (PermissionError, MemoryError, ImportError):
         raise
-    except (OSError, KeyError, ValueError) as error:
-        raise damaged from error
+    except Exception as error:  # HDF5 and its wrappers report damage by errors of every kind
+        raise HawkdoveError(
+            f"{path} is not a saved fit, or is damaged. Write one with Fit.save or hawkdove fit --out."
+        ) from error
+    raise HawkdoveError(f"{path} was saved by a newer hawkdove. Upgrade to open it.")
