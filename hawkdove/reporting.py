@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import hawkdove
+from beliefs import outputs
 from beliefs.errors import HawkdoveError, whole
 from beliefs.log import Log
 from beliefs.results import tails
@@ -24,13 +25,17 @@ _NO_STOP = (
     "The log does not show its stop rule, so no debates were simulated. "
     "State one with --stop, or stop= in Python, for a scenario and a predictive check."
 )
+REPORT = outputs.Kind(
+    "a report", lambda path: b'<meta name="generator" content="hawkdove ' in outputs.head(path)
+)
 
 
 def check_request(out: Path, debates: int) -> None:
     """Refuse, before any work, a page that cannot be written or that would replace another kind of file."""
     whole(0, debates=debates)
-    if out.suffix.lower() not in (".html", ".htm") or out.is_dir() or not out.parent.is_dir():
-        raise HawkdoveError(f"Cannot write {out}: name a file that ends in .html, in a folder that exists.")
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise HawkdoveError(f"Cannot write {out}: name a file that ends in .html.")
+    outputs.check(out, REPORT)
 
 
 @contextmanager
@@ -183,5 +188,6 @@ def report(
         data=prose.data(fit),
         methods=prose.methods(fit),
     )
-    path.write_text(page, "utf-8", errors="replace")
+    with outputs.replacing(path, REPORT) as draft:
+        draft.write_text(page, "utf-8", errors="replace")
     return path

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from beliefs.errors import HawkdoveError, listing, unknown, whole
-from hawkdove import markup
+from hawkdove import markup, table_files
 
 _SUFFIXES = {".tex": "latex", ".md": "markdown", ".csv": "csv"}
 _HEADINGS = {"p_hawkish": "P(hawkish)", "p_value": "p", "f1": "F1", "mse": "MSE", "hold_mse": "Hold MSE"}
@@ -211,6 +211,7 @@ def table(
     Args:
         result: Any DataFrame; a fit, for its agents; or a scenario, for its summary.
         to: ``"latex"``, ``"markdown"`` or ``"csv"``, or a file to write that ends in .tex, .md or .csv.
+            It may replace an earlier export, but no other file.
         columns: Only these, each with its interval.
         caption: Plain text, for LaTeX and Markdown.
         label: For LaTeX's ``\\ref``.
@@ -223,16 +224,15 @@ def table(
             f"Cannot export to {str(to)!r}. Give 'latex', 'markdown' or 'csv', "
             "or a file ending in .tex, .md or .csv."
         )
-    if path is not None and not path.parent.is_dir():
-        raise HawkdoveError(f"Cannot write {path}: name a file in a folder that exists.")
     if label and set(label) & set("\\{}%#~\n"):
         raise HawkdoveError(f"LaTeX cannot take the label {label!r}. Write one like 'tab:agents'.")
-    frame = frame_of(result) if columns is None else _chosen(frame_of(result), columns)
+    every = frame_of(result)
+    frame = every if columns is None else _chosen(every, columns)
     if kind == "csv":
         text = _csv(frame)
     else:
         shown = grid(frame, digits)
         text = _latex(shown, caption, label) if kind == "latex" else _markdown(shown, caption)
-    if path is not None:  # Excel needs the byte-order mark to read UTF-8
-        path.write_text(text, "utf-8-sig" if kind == "csv" and not text.isascii() else "utf-8", newline="")
+    if path is not None:
+        table_files.write(path, text, str(kind), every)
     return Text(text)

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import h5py
 import xarray as xr
 
 _MARK = b"\nhawkdove sha256 "
@@ -77,18 +78,20 @@ def write(tree: xr.DataTree, path: Path) -> None:
 
 
 def verify(path: Path) -> bool:
-    """Whether the file has a checksum. Raises `ValueError` if that is wrong, or if HDF5 could not end its reading."""
+    """Whether the file has a checksum. Raises an error if that is wrong, or if the file is unsafe to open."""
     size = max(path.stat().st_size - _TRAILER, 0)
     with path.open("rb") as file:
         file.seek(size)
-        if not (trailer := file.read()).startswith(_MARK):
-            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-                for start in [heap.start() for heap in re.finditer(b"GCOL\x01", content)]:
-                    _walk_heap(content, start)
-            return False
-        if trailer != _trailer(file, size):
-            raise ValueError("The checksum does not match.")
-    return True
+        if (trailer := file.read()).startswith(_MARK):
+            if trailer != _trailer(file, size):
+                raise ValueError("The checksum does not match.")
+            return True
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            for start in [heap.start() for heap in re.finditer(b"GCOL\x01", content)]:
+                _walk_heap(content, start)
+    with h5py.File(path) as root:  # h5netcdf prints a traceback if it is the one to find a broken root
+        dict(root.attrs)
+    return False
 
 
 def _walk_heap(content: mmap.mmap, start: int) -> None:

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import hawkdove
+from beliefs import outputs
 from hawkdove.commands import output
-from hawkdove.commands.fitting import check_output, health
+from hawkdove.commands.fitting import health
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,6 +20,7 @@ DRAWS = 200
 """Half of a scenario's usual draws, so that five of them take less time than the fit."""
 ORIGIN = "The votes and justifications are model-labelled, by a model that very probably remembered these meetings."
 SHOWN = ["Raise", "changed", "unanimous"]
+PICTURE = outputs.Kind("a picture", lambda path: outputs.head(path).startswith(b"\x89PNG"))
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,17 +49,19 @@ def _picture(fit: "Fit", hawks: "pd.DataFrame", path: Path) -> None:
         left.set_title("Who is a hawk?", fontweight="bold", pad=16)
         right.set_title("What if hawks joined?", fontweight="bold", pad=16)
         right.set_xlabel(f"{HAWK} members added")
-    figure.savefig(path, dpi=200)
+    with outputs.replacing(path, PICTURE) as draft:
+        figure.savefig(draft, dpi=200)
 
 
 def main(args: argparse.Namespace) -> None:
     """Fit the bundled log, print who is a hawk and what more would do, and save a picture and a report."""
     from hawkdove.plot.canvas import readers_notes
+    from hawkdove.reporting import REPORT
 
     args.out.mkdir(parents=True, exist_ok=True)
     picture, page = args.out / "hawkdove-demo.png", args.out / "hawkdove-demo.html"
-    for path in picture, page:
-        check_output(path)
+    outputs.check(picture, PICTURE)
+    outputs.check(page, REPORT)
     fit = hawkdove.fit(hawkdove.example_log(), progress=not args.quiet)
     agents, hawks = fit.agents(), hawkdove.sweep(fit, HAWK, MOST, draws=DRAWS)
     hawks.attrs["notes"] = readers_notes(hawks)

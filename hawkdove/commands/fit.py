@@ -2,10 +2,14 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from hawkdove import HawkdoveError
+from beliefs import outputs
 from hawkdove.commands import output
-from hawkdove.commands.fitting import add_fit_options, check_output, fit_from, health, is_fit
+from hawkdove.commands.fitting import add_fit_options, fit_from, health, refuse_inputs
+
+if TYPE_CHECKING:
+    from inference.result import Fit
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,18 +21,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_fit_options(parser)
 
 
-def main(args: argparse.Namespace) -> None:
-    """Print the agents from dove to hawk, and the diagnostics."""
-    if args.out:
-        check_output(args.out, args.log, args.evidence)
-        if args.out.exists() and args.out.stat().st_size and not is_fit(args.out):
-            raise HawkdoveError(f"{args.out} exists and is not a saved fit. Choose another name for --out.")
-    fit = fit_from(args.log, args)
-    if args.out:
-        fit.save(args.out)
+def _show(fit: "Fit", args: argparse.Namespace) -> None:
     tables = {"agents": fit.agents(args.level)}
     if fit.design.options.drift and fit.log.ordered:
         tables["drift"] = fit.drift(args.level)
     output.show(tables, args.json, diagnostics=health(fit))
     if not args.json:
         print(fit.diagnostics)
+
+
+def main(args: argparse.Namespace) -> None:
+    """Print the agents from dove to hawk, and the diagnostics."""
+    from inference.storage import SAVED_FIT
+
+    if args.out:
+        refuse_inputs(args.out, args.log, args.evidence)
+        outputs.check(args.out.expanduser(), SAVED_FIT)
+    fit = fit_from(args.log, args)
+    try:
+        if args.out:
+            fit.save(args.out)
+    finally:  # a full disk does not cost the results too
+        _show(fit, args)

@@ -75,10 +75,8 @@ def fit_from(path: str | Path, args: argparse.Namespace) -> "Fit":
     return hawkdove.load(path)
 
 
-def check_output(path: Path, *inputs: str | Path | None) -> None:
-    """Refuse, before any work, an output that cannot be written or that would replace an input."""
-    if path.is_dir() or not path.parent.is_dir():
-        raise hawkdove.HawkdoveError(f"Cannot write {path}: name a file in a folder that exists.")
+def refuse_inputs(path: Path, *inputs: str | Path | None) -> None:
+    """Refuse an output that would replace one of this command's inputs."""
     if path.exists() and any(source and Path(source).exists() and path.samefile(source) for source in inputs):
         raise hawkdove.HawkdoveError(f"{path} is an input. Choose another name for the output.")
 

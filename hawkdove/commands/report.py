@@ -5,7 +5,7 @@ from pathlib import Path
 
 import hawkdove
 from hawkdove.commands import output
-from hawkdove.commands.fitting import add_fit_options, check_output, fit_from
+from hawkdove.commands.fitting import add_fit_options, fit_from, refuse_inputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,8 +30,8 @@ def main(args: argparse.Namespace) -> None:
     """Write the page and print its path."""
     from hawkdove import reporting
 
-    check_output(args.out, args.source, args.evidence)
-    reporting.check_request(args.out, args.debates)
+    refuse_inputs(args.out, args.source, args.evidence)
+    reporting.check_request(args.out.expanduser(), args.debates)
     with reporting.remarks() as notes:
         scores = reporting.journal_scores(args.source, args.data, args.level, args.seed)
         if scores and args.where:
