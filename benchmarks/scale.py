@@ -18,8 +18,8 @@ from speed import timed
 
 import hawkdove as hd
 from inference.checks.refits import design_of
-from inference.fitting import options_for
-from inference.sampling import prepare
+from inference.fit import options_for
+from inference.sampling.driver import prepare
 
 SHORT = ("--chains=2", "--draws=100", "--warmup=60", "--retries=0")
 

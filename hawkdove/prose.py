@@ -7,15 +7,15 @@ from beliefs.errors import unknown
 from hawkdove import markup
 from hawkdove.findings import count, series
 from hawkdove.tables import Text
-from inference import model
-from inference.convergence import MAX_RHAT, MIN_ESS
+from inference.model import hierarchy as model
+from inference.sampling.convergence import MAX_RHAT, MIN_ESS
 from inference.diagnostics import PEER_TERMS
-from inference.priors import UNORDERED_UNIT
+from inference.model.priors import UNORDERED_UNIT
 from inference.result import Fit
-from inference.sweeps import require_fit
+from inference.analysis.sweeps import require_fit
 
 if TYPE_CHECKING:
-    from inference.design import Design
+    from inference.model.design import Design
 
 _PLAIN, _LOG, _BENT, _ODDS = "their own scale", "the log scale", "a softplus scale", "the log-odds scale"
 PRIORS = {

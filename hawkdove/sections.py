@@ -16,7 +16,7 @@ from hawkdove.plot.beliefs import debate_of, liveliest, mean_moves, untested_mem
 from hawkdove.plot.canvas import readers_notes
 from hawkdove.plot.members import about_leans
 from hawkdove.tables import Grid, frame_of, grid
-from inference.attribution import attribution
+from inference.analysis.attribution import attribution
 
 if TYPE_CHECKING:
     from inference.result import Fit

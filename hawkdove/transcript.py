@@ -9,7 +9,7 @@ import pandas as pd
 from hawkdove.findings import count
 from hawkdove.plot.beliefs import liveliest
 from hawkdove.plot.members import stance_words
-from inference.draws import stance_names
+from inference.model.draws import stance_names
 
 if TYPE_CHECKING:
     from inference.result import Fit

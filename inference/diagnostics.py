@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from beliefs.errors import listing
-from inference.convergence import MAX_GAP, MAX_RHAT, MIN_ESS, Audit, Convergence
-from inference.design import Design
+from inference.sampling.convergence import MAX_GAP, MAX_RHAT, MIN_ESS, Audit, Convergence
+from inference.model.design import Design
 
 PEER_TERMS = (
     "openness",

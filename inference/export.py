@@ -9,13 +9,14 @@ from jax import Array
 from numpyro import handlers
 
 from beliefs.errors import HawkdoveError
-from inference import model, summaries
+from inference.model import hierarchy as model
+from inference import summaries
 from inference.compiling import compiled
-from inference.design import Design
+from inference.model.design import Design
 from inference.diagnostics import PEER_TERMS
-from inference.draws import AXES, stance_names
-from inference.model import Data, Spec, Terms
-from inference.target import data_of, spec_of
+from inference.model.draws import AXES, stance_names
+from inference.model.hierarchy import Data, Spec, Terms
+from inference.sampling.target import data_of, spec_of
 
 if TYPE_CHECKING:
     from inference.result import Fit

@@ -13,14 +13,16 @@ from beliefs.io.files import Source
 from beliefs.log import Log
 from beliefs.results import Table
 from beliefs.rules import Decision, Stop
-from inference import counterfactual, prediction, summaries
+from inference.counterfactual import intervention as counterfactual
+from inference.counterfactual import prediction
+from inference import summaries
 from inference.compiling import keep_compiled_code
-from inference.convergence import Audit, Convergence
-from inference.design import Design
+from inference.sampling.convergence import Audit, Convergence
+from inference.model.design import Design
 from inference.diagnostics import Diagnostics, diagnose
-from inference.draws import Draws
-from inference.prediction import Prediction
-from inference.scenario import Scenario
+from inference.model.draws import Draws
+from inference.counterfactual.prediction import Prediction
+from inference.counterfactual.scenario import Scenario
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -15,12 +15,13 @@ from beliefs.features import Features
 from beliefs.log import Log
 from beliefs.rules import Protocol
 from inference import netcdf, plausibility
-from inference.convergence import Convergence
-from inference.design import Design, Options
-from inference.draws import Draws
+from inference.sampling.convergence import Convergence
+from inference.model.design import Design
+from inference.model.options import Options
+from inference.model.draws import Draws
 from inference.export import dataset
-from inference.priors import Priors
-from inference.roster import Roster
+from inference.model.priors import Priors
+from inference.model.pooling import Roster
 
 if TYPE_CHECKING:
     from inference.result import Fit

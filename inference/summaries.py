@@ -13,13 +13,13 @@ from scipy.sparse import csr_array
 from beliefs import update
 from beliefs.errors import HawkdoveError, listing
 from beliefs.results import Table, estimate, noted
-from inference import model
+from inference.model import hierarchy as model
 from inference.compiling import compiled
-from inference.design import Design, padded
+from inference.model.design import Design, padded
 from inference.diagnostics import experience
-from inference.draws import stance_names
-from inference.evidence import with_values
-from inference.model import Data, Terms
+from inference.model.draws import stance_names
+from inference.model.evidence import with_values
+from inference.model.hierarchy import Data, Terms
 
 if TYPE_CHECKING:
     from inference.result import Fit

@@ -13,10 +13,10 @@ import pandas as pd
 
 import hawkdove as hd
 from beliefs.features import Features
-from inference.convergence import Convergence
-from inference.design import Design, Options
-from inference.draws import Draws
-from inference.roster import Roster
+from inference.sampling.convergence import Convergence
+from inference.model.design import Design, Options
+from inference.model.draws import Draws
+from inference.model.pooling import Roster
 
 LABELS = ["Lower", "Hold", "Raise"]
 POSITIONS = np.linspace(-1, 1, 5)

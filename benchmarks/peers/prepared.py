@@ -26,9 +26,9 @@ TERMS = (
 def write(log, path):
     """Encode a log of one arm. The peers are not charged for this."""
     from inference.checks.refits import design_of
-    from inference.fitting import options_for
-    from inference.model import anchors
-    from inference.target import spec_of
+    from inference.fit import options_for
+    from inference.model.hierarchy import anchors
+    from inference.sampling.target import spec_of
 
     design = design_of(log, options_for(log))
     votes, stances, spec = design.votes(design.readable), design.options.stances, spec_of(design)

@@ -39,7 +39,7 @@ def liveliest(votes: pd.DataFrame) -> pd.Index:
 
 
 def _one_meeting(fit: "Fit", meeting: object) -> np.ndarray:
-    from inference.attribution import meeting_rows
+    from inference.analysis.attribution import meeting_rows
 
     if pd.api.types.is_list_like(meeting):
         raise HawkdoveError("This plot shows one meeting. Name just one.")
@@ -71,7 +71,7 @@ def debate(fit: "Fit", meeting: object = None, ax: Axes | None = None, *, notes:
 
 def debate_of(fit: "Fit", rows: pd.DataFrame, ax: Axes | None = None, notes: bool = True) -> Figure:
     """`debate`, from one meeting's rows of `Fit.beliefs`."""
-    from inference.draws import stance_names
+    from inference.model.draws import stance_names
 
     log, names = fit.log, stance_names(fit.design)
     rounds, agents = rows["round"].max() + 1, _ranked(fit, rows["agent"])
@@ -123,7 +123,7 @@ def attribution(
     Without a meeting, each member's mean absolute move over its votes. With one, the signed moves behind each
     member's last vote there, or behind every vote of one ``agent``.
     """
-    from inference.attribution import attribution as moves
+    from inference.analysis.attribution import attribution as moves
 
     if as_fit(fit) and meeting is None and agent is None:
         return mean_moves(fit, moves(fit), ax, notes)

@@ -15,7 +15,7 @@ from hawkdove.plot import marks
 from hawkdove.plot.canvas import figure_of, legend, notes_of, panel, require
 
 if TYPE_CHECKING:
-    from inference.scenario import Scenario
+    from inference.counterfactual.scenario import Scenario
 
 _EFFECT = ("baseline", "scenario", "change", "low", "high")
 _WORDS = {"changed": "Changed", "unanimous": "Unanimous", "tied": "Tied", "rounds": "Rounds"}

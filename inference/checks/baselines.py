@@ -17,7 +17,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
 from beliefs.encode import one_hot
-from inference.design import Design
+from inference.model.design import Design
 
 INNER_FOLDS = 3
 TREES = (5, 10, 20, 30, 45, 65, 100, 150, 220)

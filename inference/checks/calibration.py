@@ -14,20 +14,20 @@ from beliefs.errors import whole
 from beliefs.log import Log
 from beliefs.results import Table, noted, tails
 from beliefs.rules import Stop
-from inference import model
+from inference.model import hierarchy as model
 from inference.checks import refits
 from inference.checks.playing import logged_committee
-from inference.counterfactual import logged_protocol
-from inference.design import Design, Options, Votes
+from inference.counterfactual.intervention import logged_protocol
+from inference.model.design import Design, Options, Votes
 from inference.diagnostics import PEER_TERMS
-from inference.draws import Draws
+from inference.model.draws import Draws
 from inference.export import prior_draws
-from inference.replay import as_log
+from inference.counterfactual.simulated_log import as_log
 from inference.result import Fit
-from inference.sampling import Effort
-from inference.scenario import Scenario
-from inference.tally import differ, quantities
-from inference.target import spec_of
+from inference.sampling.driver import Effort
+from inference.counterfactual.scenario import Scenario
+from inference.counterfactual.aggregation import differ, quantities
+from inference.sampling.target import spec_of
 from inference.workers import spread
 
 TERMS = ("lean", *PEER_TERMS, "voice")

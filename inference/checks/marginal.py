@@ -12,11 +12,11 @@ import numpy as np
 from jax import Array
 from scipy.special import gammaln, logsumexp, softmax
 
-from inference import model
+from inference.model import hierarchy as model
 from inference.compiling import compiled
-from inference.design import Design, padded
-from inference.model import Data, Terms
-from inference.target import spec_of
+from inference.model.design import Design, padded
+from inference.model.hierarchy import Data, Terms
+from inference.sampling.target import spec_of
 
 FREEDOM = 5.0
 ADAPTATIONS = 4

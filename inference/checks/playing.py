@@ -3,11 +3,11 @@
 import numpy as np
 
 from beliefs.rules import Stop
-from inference.cast import cast
-from inference.counterfactual import logged_protocol
-from inference.design import Design
-from inference.rehearsal import Rehearsal
-from inference.stage import Stage
+from inference.counterfactual.newcomers import cast
+from inference.counterfactual.intervention import logged_protocol
+from inference.model.design import Design
+from inference.counterfactual.simulation import Rehearsal
+from inference.counterfactual.schedule import Stage
 
 
 def logged_committee(design: Design, terms: dict[str, np.ndarray], stop: Stop | None, seed: int) -> Rehearsal:

@@ -10,8 +10,8 @@ from beliefs.rules import Stop
 from beliefs.simulate import MISSING, SILENT, Debates
 from inference.checks.playing import logged_committee
 from inference.result import Fit
-from inference.stage import Stage
-from inference.tally import predictive
+from inference.counterfactual.schedule import Stage
+from inference.counterfactual.aggregation import predictive
 
 OF_DEBATES = ("unanimous at opening", "unanimous", "rounds to agree", "rounds", "switches")
 SURPRISE = 0.01

@@ -6,12 +6,12 @@ from typing import Any
 from beliefs.errors import HawkdoveError, unknown, whole
 from beliefs.features import Features
 from beliefs.log import Log
-from inference.convergence import Convergence
-from inference.design import Design, Options
-from inference.fitting import fit_design, options_for
+from inference.sampling.convergence import Convergence
+from inference.model.design import Design, Options
+from inference.fit import fit_design, options_for
 from inference.result import Fit
-from inference.roster import Roster
-from inference.sampling import Effort
+from inference.model.pooling import Roster
+from inference.sampling.driver import Effort
 
 MAX_RHAT = 1.05
 MIN_ESS = 100

@@ -10,9 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hawkdove as hd
-from inference import approximation, gaussian
-from inference.geometry import Metric
-from inference.target import Point
+from inference.sampling import approximation
+from inference.sampling import variational as gaussian
+from inference.sampling.mass_matrix import Metric
+from inference.sampling.target import Point
 
 
 def lean_gap(exact, near):
@@ -108,7 +109,7 @@ def test_the_audit_takes_whole_cases_with_their_own_evidence(example_fit, monkey
 @pytest.mark.slow
 def test_a_large_log_passes_its_audit_and_gives_the_known_leans(monkeypatch):
     monkeypatch.setattr(approximation, "AUDITED_VOTES", 4000)
-    monkeypatch.setattr("inference.sampling.EVIDENCE_VALUES", 1e6)
+    monkeypatch.setattr("inference.sampling.driver.EVIDENCE_VALUES", 1e6)
     leans = {"dove1": -0.3, "centre1": 0.0, "hawk1": 0.3}
     evidence = np.random.default_rng(0).normal(0, 0.6, 3000)
     fit = hd.fit(

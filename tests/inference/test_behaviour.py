@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import hawkdove as hd
-from inference.behaviours import denoised
+from inference.analysis.behaviour import denoised
 
 LEANS = {"dove1": -0.4, "centre1": 0.0, "centre2": 0.0, "hawk1": 0.4}
 COMMITTEE = oracle.Committee(LEANS, usual_peers=3, anchoring=0.3)

@@ -10,12 +10,12 @@ from scipy.linalg import null_space
 from scipy.special import log_softmax, logsumexp
 
 import hawkdove as hd
-from inference import model
+from inference.model import hierarchy as model
 from inference.checks.marginal import marginal
 from inference.checks.refits import design_of, options_of
-from inference.draws import each_draw
+from inference.model.draws import each_draw
 from inference.export import prior_draws
-from inference.target import data_of
+from inference.sampling.target import data_of
 
 
 def brute_force(design, draws, residuals, log_weights):

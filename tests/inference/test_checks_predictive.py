@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 import hawkdove as hd
 from inference.checks.predictive import _logged_votes, statistics
 from inference.checks.refits import design_of
-from inference.design import Options
-from inference.stage import Stage
+from inference.model.design import Options
+from inference.counterfactual.schedule import Stage
 
 LABELS = ["Lower", "Hold", "Raise"]
 

@@ -10,7 +10,7 @@ import pytest
 import xarray as xr
 
 import hawkdove as hd
-from inference.convergence import Convergence
+from inference.sampling.convergence import Convergence
 
 PERSONAS = ["Strong Dovish", "Moderately Dovish", *["Neutral"] * 3, "Moderately Hawkish", "Strong Hawkish"]
 

@@ -18,15 +18,16 @@ from scipy.stats import norm
 
 import hawkdove as hd
 from beliefs.features import Features
-from inference import model, summaries
-from inference.cast import _fresh
-from inference.convergence import rhat_and_ess
-from inference.design import Design, Options
+from inference.model import hierarchy as model
+from inference import summaries
+from inference.counterfactual.newcomers import _fresh
+from inference.sampling.convergence import rhat_and_ess
+from inference.model.design import Design, Options
 from inference.export import prior_draws
-from inference.guide import Guide
-from inference.roster import Roster
-from inference.stirring import stir
-from inference.target import Point, Target, slices
+from inference.sampling.proposal import Guide
+from inference.model.pooling import Roster
+from inference.sampling.gibbs import stir
+from inference.sampling.target import Point, Target, slices
 
 LEANS = {"dove1": -0.4, "centre1": 0.0, "centre2": 0.1, "hawk1": 0.3}
 EVIDENCE = np.linspace(-1.2, 1.2, 12)

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import hawkdove as hd
-from inference.fitting import fit_design
-from inference.sampling import Effort, sample
+from inference.fit import fit_design
+from inference.sampling.driver import Effort, sample
 
 LEANS = {"dove1": -0.45, "dove2": -0.35, "centre1": 0.0, "hawk1": 0.35, "hawk2": 0.45}
 SUGGESTIBLE = oracle.Committee(

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 import hawkdove as hd
-from inference.target import Target, energy
+from inference.sampling.target import Target, energy
 
 SHORT = {"chains": 2, "draws": 25, "warmup": 20, "retries": 0, "progress": False}
 
@@ -53,9 +53,10 @@ def test_a_second_run_of_a_command_finds_all_its_code_compiled(tmp_path):
 
 LONG_TRAJECTORIES = """
 import resource, jax, numpy as np, pandas as pd, hawkdove as hd
-from inference import nuts, sampling
+from inference.sampling import nuts
+from inference.sampling import driver as sampling
 from inference.checks.refits import design_of
-from inference.design import Options
+from inference.model.design import Options
 
 votes = hd.example_log().votes.drop(columns="case")
 log = hd.read_log(pd.concat([votes.assign(meeting=votes["meeting"] + f" {i}") for i in range(60)]))

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import hawkdove as hd
-from inference import doubt
-from inference.scenario import Scenario
+from inference.counterfactual import discrepancy as doubt
+from inference.counterfactual.scenario import Scenario
 
 LEANS = {"dove1": -0.4, "centre1": 0.0, "hawk1": 0.4}
 EVIDENCE = [0.6, -0.7]

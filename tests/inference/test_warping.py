@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from inference import warping
-from inference.geometry import rounder
-from inference.warping import LEADERS, Warp
+from inference.sampling import transport as warping
+from inference.sampling.mass_matrix import rounder
+from inference.sampling.transport import LEADERS, Warp
 
 
 @jax.jit

@@ -1,0 +1,1 @@
+"""Analyses of a fit: series of scenarios, behaviour, contrasts and attribution."""

@@ -1,0 +1,139 @@
+"""Series of scenarios: more and more newcomers, and each member's removal."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from beliefs.committee import Agent
+from beliefs.errors import HawkdoveError, whole
+from beliefs.results import Table, noted
+from inference.counterfactual.intervention import MOST_ADDED
+from inference.result import Fit
+from inference.counterfactual.scenario import Scenario
+from inference.counterfactual.aggregation import credible
+from inference.workers import spread
+
+
+def copies(member: str | Agent, number: int) -> list[str | Agent]:
+    """So many newcomers of one kind, each under its own name."""
+    if number > MOST_ADDED:
+        raise HawkdoveError(f"A scenario can add at most {MOST_ADDED} agents.")
+    if not isinstance(member, Agent):
+        return [member] * number
+    return [replace(member, name=f"{member.name} {i + 1}") if i else member for i in range(number)]
+
+
+def shaped_like(scenario: Scenario, largest: Scenario) -> Scenario:
+    """The scenario in the array sizes of one whose newcomers start with its own, to share compiled code."""
+    seats, cast = len(largest.changed.stage.agent), largest.changed.cast
+    baseline, changed = (
+        replace(rehearsal, stage=rehearsal.stage.widened(seats), cast=cast)
+        for rehearsal in (scenario.baseline, scenario.changed)
+    )
+    return replace(scenario, baseline=baseline, changed=changed)
+
+
+def require_fit(fit: object, name: str) -> None:
+    """Refuse a first argument that is not a fit."""
+    if not isinstance(fit, Fit):
+        raise HawkdoveError(
+            f"{name} takes a fit, not a {type(fit).__name__}. Pass the log through fit first."
+        )
+
+
+def shared_notes(notes: Iterable[str]) -> list[str]:
+    """Several scenarios' notes without their own shares. Of those that list names, the longest list stays."""
+    kinds: dict[str, str] = {}
+    for note in notes:
+        if "extrapolation()" not in note:
+            kind = note.partition(":")[0]
+            kinds[kind] = max(kinds.get(kind, ""), note, key=len)
+    return list(kinds.values())
+
+
+def _steps(step_notes: dict[str, list[str]]) -> list[str]:
+    """Each note once, saying which steps it is about unless that is all of them."""
+    about: dict[str, list[str]] = {}
+    for step, notes in step_notes.items():
+        for note in notes:
+            about.setdefault(note, []).append(step)
+    return [
+        note if len(steps) == len(step_notes) else f"{', '.join(steps)}: {note}"
+        for note, steps in about.items()
+    ]
+
+
+def sweep(fit: Fit, add: str | Agent, most: int = 4, *, level: float = 0.9, **options: Any) -> Table:
+    """`Scenario.summary` with 0 to ``most`` newcomers of one kind, indexed by ``added`` and ``quantity``.
+
+    Args:
+        add: A persona's name, or an `Agent` to add several times.
+        options: Passed to `Fit.what_if`, such as ``meetings``, ``opening`` or ``seed``.
+    """
+    require_fit(fit, "sweep")
+    whole(1, most=most)
+    largest = fit.what_if(copies(add, most), **options)
+
+    def step(added: int) -> Table:
+        return shaped_like(fit.what_if(copies(add, added), **options), largest).summary(level)
+
+    tables = dict(enumerate(spread([partial(step, added) for added in range(most + 1)])))
+    notes = _steps({f"+{added}": table.attrs["notes"] for added, table in tables.items() if added})
+    return noted(pd.concat(tables, names=["added"]), notes)
+
+
+def _attendance(fit: Fit, meetings: object, arm: str | None) -> Iterator[tuple[int, np.ndarray]]:
+    """Each member, with those of the chosen meetings that it shared with somebody."""
+    votes = fit.log.votes.assign(member=fit.design.roster.member)
+    chosen = fit.log.meetings
+    if meetings is not None or arm is not None:
+        chosen = chosen[fit.what_if(meetings=meetings, arm=arm, stop="never").baseline.stage.meetings]
+    shared = votes.groupby("meeting")["agent"].transform("nunique") > 1
+    for member, names in votes[shared & votes["meeting"].isin(chosen)].groupby("member")["meeting"]:
+        yield int(member), names.unique()
+
+
+def _removal(
+    fit: Fit, name: str, meetings: np.ndarray, level: float, options: dict[str, Any]
+) -> tuple[dict[str, float], list[str]]:
+    """One member's row, and its notes."""
+    scenario = fit.what_if(remove=name, meetings=meetings, **options)
+    log, (before, after, _) = fit.log, scenario._tally.extra.swapaxes(0, 1)
+    change, labels = after - before, len(log.labels)
+    effects = {"changed": change[:, labels], "unanimous": change[:, labels + 1]}
+    if log.ordered:
+        effects = {"changed": effects["changed"], "shift": np.arange(labels) @ change[:, :labels]} | effects
+    row: dict[str, float] = {"meetings": len(meetings)}
+    for kind, effect in effects.items():
+        low, high = credible(effect.mean(1), effect.var(1, ddof=1).mean() / effect.shape[1], level)
+        row |= {kind: effect.mean(), f"{kind}_low": low, f"{kind}_high": high}
+    return row | {"outside": scenario.extrapolation()["share"]["in all"]}, scenario.notes
+
+
+def influence(
+    fit: Fit, *, meetings: object = None, arm: str | None = None, level: float = 0.9, **options: Any
+) -> Table:
+    """The effect of removing each member, over the ``meetings`` that it sat at, with the largest first.
+
+    ``changed`` is the share of those decisions that would differ. ``shift`` is their mean move in labels,
+    positive if they would be more hawkish without it. ``unanimous`` is the change in the share of unanimous
+    meetings. ``outside`` is the scenario's share outside what the log has shown. ``options`` are
+    passed to `Fit.what_if`.
+    """
+    require_fit(fit, "influence")
+    if fit.log.anonymous:
+        raise HawkdoveError(
+            "Anonymous seats are new people at each meeting. Use what_if(remove=...) on a seat."
+        )
+    attended, names = dict(_attendance(fit, meetings, arm)), fit.design.roster.members["agent"]
+    if not attended:
+        raise HawkdoveError("No meeting has two members, so nobody can be removed.")
+    work = [partial(_removal, fit, names[member], sat, level, options) for member, sat in attended.items()]
+    rows, notes = zip(*spread(work), strict=True)
+    table = pd.DataFrame(rows, fit.design.roster.index[list(attended)])
+    return noted(table.sort_values("changed", ascending=False, kind="stable"), shared_notes(chain(*notes)))

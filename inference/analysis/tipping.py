@@ -1,0 +1,187 @@
+"""The smallest change that would have turned one meeting's decision."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from beliefs.committee import Agent
+from beliefs.errors import HawkdoveError, unknown, whole
+from beliefs.results import Table, noted, tails
+from inference.counterfactual.intervention import MOST_ADDED
+from inference.model.evidence import BEYOND_RANGE
+from inference.result import Fit
+from inference.counterfactual.scenario import Scenario
+from inference.counterfactual.schedule import Stage, find_meetings
+from inference.analysis.sweeps import copies, require_fit, shaped_like, shared_notes
+from inference.counterfactual.aggregation import credible, differ
+from inference.workers import spread
+
+MOVES = 64
+"""An indicator moves in steps of this fraction of its logged range."""
+COLUMNS = ["change", "of", "size", "decision", "probability", "low", "high"]
+
+
+class Path(NamedTuple):
+    """Ever larger changes of one kind."""
+
+    change: str
+    sizes: Sequence[float]
+    of: Callable[[int], str]
+    scenario: Callable[[int], Scenario]
+    """From a place in ``sizes``, as is ``of``."""
+
+
+@dataclass(frozen=True)
+class _Search:
+    fit: Fit
+    meeting: str
+    options: dict[str, Any]
+
+    def what_if(self, **change: Any) -> Scenario:
+        return self.fit.what_if(meetings=[self.meeting], **change, **self.options)
+
+    def additions(self, stage: Stage, most: int) -> Iterator[Path]:
+        """More of each persona, and copies of each member who has none."""
+        design = self.fit.design
+        sitting = design.roster.members.iloc[design.pooling.member[stage.role[stage.agent >= 0]]]
+        members = design.roster.members[design.roster.members["arm"] == sitting["arm"].iloc[0]]
+        kinds: dict[str, str | Agent] = {name: name for name in members["persona"] if name}
+        for name in sitting["agent"][sitting["persona"] == ""]:
+            kinds[f"like {name}"] = Agent(f"like {name}", like=name)
+        for name, kind in kinds.items():
+            yield self._adding(name, kind, most)
+
+    def _adding(self, name: str, kind: str | Agent, most: int) -> Path:
+        largest = self.what_if(add=copies(kind, most))
+        return Path(
+            "add",
+            range(1, most + 1),
+            lambda _: name,
+            lambda i: shaped_like(self.what_if(add=copies(kind, i + 1)), largest),
+        )
+
+    def removals(self, scenario: Scenario, decision: int) -> Iterator[Path]:
+        """For each rival label, the members in the order in which they stand in its way."""
+        stage, log = scenario.baseline.stage, self.fit.log
+        seated = stage.agent >= 0
+        opening, names = stage.opening[seated], np.array(stage.names, object)[stage.agent[seated]]
+        leans = np.mean(scenario.baseline.cast.mind.lean, 0)[:, stage.role[seated]]
+        orders: dict[tuple[str, ...], None] = {}
+        for rival in np.setdiff1d(np.arange(len(log.labels)), decision):
+            if log.ordered:
+                side = np.sign(rival - decision)
+                keys = side * leans[0], np.where(opening >= 0, side * opening, np.inf), opening == rival
+            else:
+                keys = leans[rival] - leans[decision], opening != decision, opening == rival
+            orders[tuple(names[np.lexsort(keys)])] = None
+        return (self._removing(order) for order in orders)
+
+    def _removing(self, order: tuple[str, ...]) -> Path:
+        return Path(
+            "remove",
+            range(1, len(order)),
+            lambda i: ", ".join(order[: i + 1]),
+            lambda i: self.what_if(remove=order[: i + 1]),
+        )
+
+    def moves(self) -> Iterator[Path]:
+        """Each indicator down and up, by up to its logged range. An embedding's columns are left alone."""
+        features, evidence = self.fit.design.features, self.fit.log.evidence
+        if evidence is not None and "axes" not in features.arrays:
+            for name in features.indicators:
+                for side in (-1, 1):
+                    yield self._moving(name, side * (evidence[name].max() - evidence[name].min()))
+
+    def _moving(self, name: str, furthest: float) -> Path:
+        sizes = (np.arange(1, MOVES + 1) * furthest / MOVES).tolist()
+        return Path("move", sizes, lambda _: name, lambda i: self.what_if(shift={name: sizes[i]}))
+
+
+def _outcome(scenario: Scenario, logged: np.ndarray, level: float) -> dict[str, Any]:
+    """The chance that the decision differs from the logged one, and what it would most likely be instead."""
+    decisions = np.stack([debates.decision[..., 0] for debates in scenario.debates(len(scenario.changed))], 1)
+    flipped = differ(decisions, logged[:, None, None])
+    low, high = credible(flipped.mean(1), flipped.var(1, ddof=1).mean() / flipped.shape[1], level)
+    decision = scenario.fit.log.labels[(decisions.mean((1, 2)) - logged).argmax()]
+    chance = flipped.mean(dtype=float)
+    return {"decision": decision, "probability": chance, "low": low, "high": high, "notes": scenario.notes}
+
+
+def _smallest(
+    path: Path, outcome: Callable[[Scenario], dict[str, Any]], chance: float
+) -> dict[str, Any] | None:
+    """Bisect, on the view that a larger change of one kind is no less likely to flip the meeting."""
+    at, last = cache(lambda i: outcome(path.scenario(i))), len(path.sizes) - 1
+    if last < 0 or at(last)["probability"] < chance:
+        return None
+    found = bisect_left(range(last), True, key=lambda i: at(i)["probability"] >= chance)
+    return {"change": path.change, "of": path.of(found), "size": path.sizes[found], **at(found)}
+
+
+def flip(
+    fit: Fit,
+    meeting: object,
+    *,
+    probability: float = 0.5,
+    most: int | None = None,
+    level: float = 0.9,
+    draws: int = 100,
+    **options: Any,
+) -> Table:
+    """The smallest change of each kind that gives a meeting another decision with at least this probability.
+
+    A row says to ``add`` so many ``of`` a persona, ``remove`` the members named, or ``move`` an indicator by
+    ``size``. Changes of members come first, fewest on top; then moves, by their share of the logged range.
+
+    Args:
+        most: The most newcomers to try. By default, one more than the meeting has members.
+        options: Passed to `Fit.what_if`, such as ``opening`` or ``seed``.
+    """
+    require_fit(fit, "flip")
+    tails(level)
+    if not 0 < probability < 1:
+        raise HawkdoveError(f"probability is a fraction such as 0.5, not {probability}.")
+    if (place := find_meetings(fit.log.meetings, [meeting])[0]) < 0:
+        raise unknown("meeting", meeting, fit.log.meetings)
+    search = _Search(fit, fit.log.meetings[place], options | {"draws": draws})
+    logged, unchanged = fit.log.outcomes()[list(fit.log.labels)].to_numpy()[place], search.what_if()
+    if not logged.any():
+        raise HawkdoveError(f"The meeting {search.meeting!r} has no readable vote, so no decision to flip.")
+    most = min(len(unchanged.baseline.stage.agent) + 1, MOST_ADDED) if most is None else most
+    whole(1, most=most)
+
+    anyway = _outcome(unchanged, logged, level)
+    decided = "/".join(np.array(fit.log.labels)[logged > 0])
+    notes = [
+        f"The logged decision is {decided}. With no change, {anyway['probability']:.0%} of reruns differ."
+    ]
+    if anyway["probability"] >= probability:
+        nothing = {"change": "nothing", "of": "", "size": 0.0, **anyway}
+        return noted(pd.DataFrame([nothing], columns=COLUMNS), [*anyway["notes"], *notes])
+    paths = [
+        *search.additions(unchanged.baseline.stage, most),
+        *search.removals(unchanged, int(logged.argmax())),
+        *search.moves(),
+    ]
+    ranked, outcome = [], partial(_outcome, logged=logged, level=level)
+    for path, row in zip(
+        paths, spread([partial(_smallest, p, outcome, probability) for p in paths]), strict=True
+    ):
+        if row:
+            rank = (True, row["size"] / path.sizes[-1]) if path.change == "move" else (False, row["size"])
+            ranked.append(((*rank, -row["probability"]), row))
+    rows = [row for _, row in sorted(ranked, key=lambda pair: pair[0])]
+    notes.append(
+        f"Kinds of change that are not listed stay under {probability:.0%}, with up to {most} newcomers, "
+        "all members but one removed, or an indicator moved by its whole logged range."
+    )
+    if beyond := [row["of"] for row in rows if BEYOND_RANGE in row["notes"]]:
+        notes.append(f"{', '.join(dict.fromkeys(beyond))}: {BEYOND_RANGE}")
+    caveats = shared_notes(n for row in (anyway, *rows) for n in row["notes"] if n != BEYOND_RANGE)
+    table = pd.DataFrame(rows, columns=COLUMNS).astype({"size": float}).drop_duplicates(ignore_index=True)
+    return noted(table, [*caveats, *notes])

@@ -1,0 +1,1 @@
+"""Posterior predictive simulation of debates under an intervention."""

@@ -1,0 +1,81 @@
+"""Votes and decisions at meetings that were never debated."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from beliefs.errors import HawkdoveError, unknown, whole
+from beliefs.io.evidence import read_evidence
+from beliefs.io.files import Source
+from beliefs.results import Table, noted
+from beliefs.rules import Stop
+from inference.counterfactual.newcomers import cast
+from inference.counterfactual.intervention import logged_protocol, repeats_for
+from inference.model.evidence import BEYOND_RANGE, beyond_range
+from inference.counterfactual.simulation import Rehearsal
+from inference.counterfactual.schedule import Stage, find_meetings
+from inference.counterfactual.aggregation import Tally
+
+if TYPE_CHECKING:
+    from inference.result import Fit
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """What the committee would do with new evidence."""
+
+    _tally: Tally
+    notes: list[str]
+
+    def meetings(self, level: float = 0.9) -> Table:
+        """Per meeting and label: the decision's ``probability`` with its credible interval."""
+        return noted(self._tally.meeting_table(level), self.notes)
+
+    def votes(self) -> Table:
+        """The probability of each readable vote. An ended debate keeps its last votes."""
+        return noted(self._tally.vote_table(), self.notes)
+
+    def __repr__(self) -> str:
+        return repr(self.meetings())
+
+    def _repr_html_(self) -> str | None:
+        return self.meetings()._repr_html_()
+
+
+def predict(
+    fit: "Fit", evidence: Source, like: object, seed: int, stop: Stop | None, draws: int
+) -> Prediction:
+    """See `Fit.predict`."""
+    whole(0, seed=seed)
+    whole(20, draws=draws)
+    design, meetings = fit.design, fit.log.meetings
+    if not design.features.names:
+        raise HawkdoveError(
+            "This fit has no evidence to predict from. Read the log with evidence= and fit again."
+        )
+    if like is None and len(design.roster.arms) > 1:
+        raise HawkdoveError("The log has several arms. Name a meeting of the one to predict with like=.")
+    place = find_meetings(meetings, [_latest(fit) if like is None else like])[0]
+    if place < 0:
+        raise unknown("meeting", like, meetings)
+    table = read_evidence(evidence, like=fit.log)
+    terms = fit.draws.some(draws)
+    stage = Stage.of(design, np.full(len(table), place), logged_protocol(design, stop))
+    members, repeats = cast(design, terms, [], np.zeros(0, int), seed), repeats_for(stage)
+    rehearsal = Rehearsal(
+        design, stage, terms, members, table, design.usual_peers, repeats, seed, tuple(table.index)
+    )
+    notes = [fit.diagnostics.warning, f"The committee is that of the meeting {meetings[place]}."]
+    if beyond_range(design, rehearsal.regressors).any():
+        notes.append(BEYOND_RANGE)
+    if table[list(design.features.indicators)].isna().any(axis=None):
+        notes.append("Empty cells of the evidence count as their indicator's mean in the log.")
+    tally = Tally.of(rehearsal, lambda some: [(debates, np.zeros(0)) for debates in rehearsal.play(some)])
+    return Prediction(tally, [note for note in notes if note])
+
+
+def _latest(fit: "Fit") -> str:
+    """The latest meeting by date, or else the log's last."""
+    meetings = fit.log.meetings
+    return meetings.max() if meetings.str.match(r"\d{4}-\d\d-\d\d").all() else meetings[-1]

@@ -1,0 +1,50 @@
+"""Simulated debates as a log."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from beliefs.log import Log
+from beliefs.simulate import Debates
+from inference.counterfactual.schedule import Stage
+
+
+def as_log(
+    stage: Stage,
+    debates: Debates,
+    personas: Mapping[str, str | None],
+    evidence: pd.DataFrame | None,
+    kept: list[str],
+) -> Log:
+    """The first repeat's votes, with the logged meetings' facts and ``kept`` columns.
+
+    ``personas`` are the newcomers'.
+    """
+    log, source = stage.log, stage.log.votes
+    spoke = (stage.turn >= 0) & (np.arange(len(stage.turn))[:, None, None] < debates.rounds[0])
+    round_, seat, meeting = np.nonzero(spoke)
+    order = np.lexsort((seat, stage.turn[spoke], round_, meeting))
+    round_, seat, meeting = round_[order], seat[order], meeting[order]
+    votes = pd.DataFrame(
+        {
+            "meeting": log.meetings[stage.meetings[meeting]],
+            "round": round_,
+            "turn": stage.turn[round_, seat, meeting].astype(np.int64),
+            "agent": pd.Index(stage.names)[stage.agent[seat, meeting]],
+            "label": pd.Categorical.from_codes(
+                debates.votes[round_, seat, 0, meeting], dtype=source["label"].dtype
+            ),
+        }
+    )
+    if "persona" in source:
+        seats = source.groupby(["meeting", "agent"], sort=False)["persona"].first()
+        votes = votes.join(seats, on=["meeting", "agent"])
+        new = votes["agent"].isin(personas)
+        votes["persona"] = votes["persona"].mask(new, votes["agent"].map(personas)).astype("str")
+    facts = source.columns.intersection(["truth", "case", "arm", "options", *kept])
+    votes = votes.join(source.drop_duplicates("meeting").set_index("meeting")[facts], on="meeting")
+    votes = votes[source.columns.intersection(votes.columns)]
+    evidence = None if evidence is None else evidence.loc[votes["case"].unique()]
+    return replace(log, _votes=votes, protocol=stage.protocol, _evidence=evidence)

@@ -1,0 +1,1 @@
+"""Drawing from the posterior: NUTS within Gibbs, its adaptation, a variational fit, and diagnostics."""
