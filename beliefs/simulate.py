@@ -14,7 +14,7 @@ from jax.extend.random import threefry2x32_p
 
 from beliefs import rules, update
 from beliefs.rules import Array
-from beliefs.update import Belief, Heard, Mind, Scale, apart
+from beliefs.update import Belief, Heard, Traits, Scale, barrier
 
 MISSING = -1
 SILENT = -2
@@ -22,7 +22,7 @@ FREE = -3
 """In a script: the model decides."""
 
 
-class Plan(NamedTuple):
+class Agenda(NamedTuple):
     """Who speaks when, and what is settled in advance."""
 
     turn: Array
@@ -73,7 +73,7 @@ class _Floor(NamedTuple):
     watched: Array
 
     def after(self, vote: Array, speaks: Array, audible: Array) -> "_Floor":
-        vote = apart(vote)
+        vote = barrier(vote)
         return self._replace(
             first=jnp.where(speaks & (self.first == SILENT), vote, self.first),
             last=jnp.where(speaks, vote, self.last),
@@ -84,7 +84,7 @@ class _Floor(NamedTuple):
 
 type _Round = tuple[Array, Array, Array, Array]
 """The last votes, what was watched, whether the round was played, and whether all agreed."""
-type Adjust = Callable[[Mind, Heard, Array], tuple[Mind, Array]]
+type Adjust = Callable[[Traits, Heard, Array], tuple[Traits, Array]]
 """From a mind, what it has heard and the round, to the mind that votes and a number to record."""
 
 
@@ -100,11 +100,11 @@ def _heard(floor: _Floor, voice: Array, labels: int, round_: Array) -> Heard:
     return Heard(peers, count, own, round_ > 0, switch)
 
 
-def _uniforms(key: Array, plan: Plan) -> Array:
+def _uniforms(key: Array, agenda: Agenda) -> Array:
     """A number in [0, 1) for each round, agent and debate, whoever else sits there. One hash serves two rounds."""
-    keys = jax.vmap(partial(jax.random.fold_in, key))(jnp.arange((len(plan.turn) + 1) // 2))
-    words = threefry2x32_p.bind(*jnp.broadcast_arrays(*keys.T[..., None, None], plan.agent, plan.debate))
-    bits = jnp.stack(words, 1).reshape(-1, *plan.agent.shape)
+    keys = jax.vmap(partial(jax.random.fold_in, key))(jnp.arange((len(agenda.turn) + 1) // 2))
+    words = threefry2x32_p.bind(*jnp.broadcast_arrays(*keys.T[..., None, None], agenda.agent, agenda.debate))
+    bits = jnp.stack(words, 1).reshape(-1, *agenda.agent.shape)
     return (bits >> 8).astype(jnp.float32) / 2**24
 
 
@@ -120,34 +120,34 @@ def _draw(chances: Array, uniform: Array, missing: Array) -> Array:
 def simulate(
     key: Array,
     scale: Scale,
-    mind: Mind,
+    traits: Traits,
     voice: Array,
     evidence: Array,
-    plan: Plan,
+    agenda: Agenda,
     how: Rules,
     adjust: Adjust,
 ) -> Debates:
     """Run every debate once. ``key`` is two 32-bit words, and ``voice`` each seat's weight with its peers."""
-    labels, uniforms = scale.emission.shape[1], _uniforms(key, plan)
-    allowed = None if plan.allowed is None else plan.allowed[:, None]
+    labels, uniforms = scale.emission.shape[1], _uniforms(key, agenda)
+    allowed = None if agenda.allowed is None else agenda.allowed[:, None]
 
     def cast(belief: Belief, round_: Array, uniform: Array) -> Array:
         chances = update.vote_probabilities(belief.stances(), scale.emission, allowed)
-        script = plan.script[round_]
-        return jnp.where(script == FREE, _draw(chances, uniform, plan.missing), script)
+        script = agenda.script[round_]
+        return jnp.where(script == FREE, _draw(chances, uniform, agenda.missing), script)
 
     def play_turn(round_: Array, uniform: Array, running: Array, turn: Array, floor: _Floor) -> _Floor:
         heard = _heard(floor, voice, labels, round_)
-        voter, watched = adjust(mind, heard, round_)
+        voter, watched = adjust(traits, heard, round_)
         vote = cast(update.belief(scale, voter, evidence, heard, allowed), round_, uniform)
-        speaks = running & (plan.turn[round_] == turn)
+        speaks = running & (agenda.turn[round_] == turn)
         floor = floor.after(vote, speaks, round_ >= how.heard_from)
         return floor._replace(
-            watched=jnp.where(speaks & (plan.script[round_] == FREE), watched, floor.watched)
+            watched=jnp.where(speaks & (agenda.script[round_] == FREE), watched, floor.watched)
         )
 
     def close(round_: Array, floor: _Floor, running: Array) -> tuple[tuple[_Floor, Array], _Round]:
-        played = running & (plan.turn[round_] >= 0).any(0)
+        played = running & (agenda.turn[round_] >= 0).any(0)
         agreed = rules.unanimous(_marks(floor.last, labels).sum(1), (floor.last == MISSING).sum(0))
         return (floor, running & ~(agreed & how.stop_at_unanimity)), (
             floor.last,
@@ -157,21 +157,21 @@ def simulate(
         )
 
     def play_round(carry: tuple[_Floor, Array], round_: Array) -> tuple[tuple[_Floor, Array], _Round]:
-        (floor, running), turns = carry, plan.turn[round_].max().astype(jnp.int32) + 1
+        (floor, running), turns = carry, agenda.turn[round_].max().astype(jnp.int32) + 1
         step = partial(play_turn, round_, uniforms[round_], running)
         floor = jax.lax.fori_loop(0, turns, step, floor._replace(watched=jnp.full_like(floor.watched, -1)))
         return close(round_, floor, running)
 
-    silence = jnp.full(plan.agent.shape, SILENT, jnp.int8)
+    silence = jnp.full(agenda.agent.shape, SILENT, jnp.int8)
     floor = _Floor(silence, silence, silence, silence, jnp.full(silence.shape, -1, jnp.int16))
-    carry, record = (floor, jnp.ones(plan.debate.shape, bool)), []
+    carry, record = (floor, jnp.ones(agenda.debate.shape, bool)), []
     if how.blind_opening:
-        vote = cast(update.unaided(scale, mind, evidence, allowed), 0, uniforms[0])
-        carry, opening = close(0, floor.after(vote, plan.turn[0] == 0, how.heard_from == 0), carry[1])
+        vote = cast(update.unaided(scale, traits, evidence, allowed), 0, uniforms[0])
+        carry, opening = close(0, floor.after(vote, agenda.turn[0] == 0, how.heard_from == 0), carry[1])
         record.append(jax.tree.map(lambda part: part[None], opening))
-    (floor, _), later = jax.lax.scan(play_round, carry, jnp.arange(len(record), len(plan.turn)))
+    (floor, _), later = jax.lax.scan(play_round, carry, jnp.arange(len(record), len(agenda.turn)))
     votes, watched, played, agreed = map(jnp.concatenate, zip(*record, later, strict=True))
     final = _marks(floor.readable, labels)
-    counts = apart(final.sum(1))
-    decision = rules.decide(counts, how.decision, how.ordered, (final * plan.chair).sum(1))
+    counts = barrier(final.sum(1))
+    decision = rules.decide(counts, how.decision, how.ordered, (final * agenda.chair).sum(1))
     return Debates(votes, decision, agreed[-1], rules.tied(counts), played.sum(0), watched)

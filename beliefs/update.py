@@ -10,11 +10,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-apart = jax.lax.optimization_barrier
+barrier = jax.lax.optimization_barrier
 """Has a value computed once, by a loop of its own. Fused into its uses, it is often redone or not vectorised."""
 
 
-class Mind(NamedTuple):
+class Traits(NamedTuple):
     """What one member brings to a vote. Fields are ``[...]`` unless they say otherwise."""
 
     lean: Array
@@ -82,20 +82,20 @@ class Belief(NamedTuple):
 
     def stances(self) -> Array:
         """P(θ), ``[stance, ...]``."""
-        scores = apart(self.scores)
-        weights = apart(jnp.exp(scores - apart(jax.lax.stop_gradient(reduce(jnp.maximum, scores)))))
-        return apart(apart(self.kept / sum(weights)) * weights + self.adopted)
+        scores = barrier(self.scores)
+        weights = barrier(jnp.exp(scores - barrier(jax.lax.stop_gradient(reduce(jnp.maximum, scores)))))
+        return barrier(barrier(self.kept / sum(weights)) * weights + self.adopted)
 
 
-def update(scores: Array, heard: Heard, emission: Array, mind: Mind) -> Belief:
+def update(scores: Array, heard: Heard, emission: Array, traits: Traits) -> Belief:
     """P(θ | inputs, votes heard), from prior log scores and weighted counts of votes.
 
     (1 − ω)·softmax(scores + λ·Σ_j log P(z_j|θ) + (ρ − η)·log P(z_i|θ) + η·log P(z_i⁰|θ)) + ω·mean_j P(θ|z_j)
     """
-    peers, own = heard.peers, mind.stubbornness * heard.own + mind.anchoring * heard.switch
-    testimony = _per_stance(jnp.log(emission), mind.openness * peers + own)
+    peers, own = heard.peers, traits.stubbornness * heard.own + traits.anchoring * heard.switch
+    testimony = _per_stance(jnp.log(emission), traits.openness * peers + own)
     total = peers.sum(0)
-    adoption = jnp.where(total > 0, mind.adoption, 0)
+    adoption = jnp.where(total > 0, traits.adoption, 0)
     adopted = _per_stance(emission / emission.sum(0), peers * (adoption / jnp.where(total > 0, total, 1)))
     return Belief(scores + testimony, 1 - adoption, adopted)
 
@@ -110,27 +110,27 @@ def pull_scores(scale: Scale, weight: Array, pull: Array) -> Array:
 
 
 def prior_scores(
-    scale: Scale, mind: Mind, evidence: Array, talking: Array | bool, allowed: Array | None = None
+    scale: Scale, traits: Traits, evidence: Array, talking: Array | bool, allowed: Array | None = None
 ) -> Array:
     """log P(θ|φ)·P(x,v|θ) up to a constant, ``[stance, ...]``. ``evidence`` is u, ``[direction, ...]``."""
-    weight = jnp.where(talking, mind.evidence_weight, 1)
-    pull = jnp.where(talking, mind.persona_weight, 1) * mind.lean + evidence
+    weight = jnp.where(talking, traits.evidence_weight, 1)
+    pull = jnp.where(talking, traits.persona_weight, 1) * traits.lean + evidence
     scores = pull_scores(scale, weight, pull)
     if len(pull) > 1:
         return scores if allowed is None else jnp.where(allowed, scores, -1e9)
     return scores - weight * scale.precision * _positions(scale, pull) ** 2 / 2
 
 
-def unaided(scale: Scale, mind: Mind, evidence: Array, allowed: Array | None = None) -> Belief:
+def unaided(scale: Scale, traits: Traits, evidence: Array, allowed: Array | None = None) -> Belief:
     """`belief` for an opening vote with nothing heard."""
-    return Belief(prior_scores(scale, mind, evidence, False, allowed), jnp.float32(1), jnp.float32(0))
+    return Belief(prior_scores(scale, traits, evidence, False, allowed), jnp.float32(1), jnp.float32(0))
 
 
-def belief(scale: Scale, mind: Mind, evidence: Array, heard: Heard, allowed: Array | None = None) -> Belief:
+def belief(scale: Scale, traits: Traits, evidence: Array, heard: Heard, allowed: Array | None = None) -> Belief:
     """The belief behind a vote. ``allowed`` is ``[label, ...]``, if some labels are not."""
-    scores = prior_scores(scale, mind, evidence, heard.talking, allowed)
-    crowd = jnp.exp(-mind.crowding * jnp.log(jnp.maximum(heard.count, 1) / scale.usual_peers))
-    return update(scores, heard, scale.emission, mind._replace(openness=mind.openness * crowd))
+    scores = prior_scores(scale, traits, evidence, heard.talking, allowed)
+    crowd = jnp.exp(-traits.crowding * jnp.log(jnp.maximum(heard.count, 1) / scale.usual_peers))
+    return update(scores, heard, scale.emission, traits._replace(openness=traits.openness * crowd))
 
 
 def vote_likelihood(emission: Array, label: Array) -> Array:

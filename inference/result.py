@@ -13,7 +13,7 @@ from beliefs.io.files import Source
 from beliefs.log import Log
 from beliefs.results import Table
 from beliefs.rules import Decision, Stop
-from inference.counterfactual import intervention as counterfactual
+from inference.counterfactual import intervention
 from inference.counterfactual import prediction
 from inference import summaries
 from inference.compiling import keep_compiled_code
@@ -122,8 +122,8 @@ class Fit:
             draws: How many posterior draws to simulate under.
         """
         mappings = replace or {}, script or {}, evidence or {}, shift or {}
-        change = counterfactual.Change(add, remove, *mappings, rounds, decision, chair, peers)
-        return counterfactual.what_if(
+        change = intervention.Change(add, remove, *mappings, rounds, decision, chair, peers)
+        return intervention.what_if(
             self, change, meetings, opening, seed, arm=arm, stop=stop, peers_from=peers_from, draws=draws
         )
 

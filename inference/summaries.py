@@ -152,7 +152,7 @@ def _opening_beliefs(draws: Terms, regressors: Array, weights: Array, allowed: A
             evidence += jnp.einsum("dfm,cf->dmc", terms["slope_offsets"], regressors)
         scale = update.Scale(terms["precision"], terms["emission"], jnp.ones(()))
         scores = update.prior_scores(
-            scale, update.Mind(terms["lean"][..., None], *jnp.ones(6)), evidence, jnp.array(False)
+            scale, update.Traits(terms["lean"][..., None], *jnp.ones(6)), evidence, jnp.array(False)
         )
         return jax.nn.softmax(scores, 0, where=None if allowed is None else allowed[:, None]) @ weights
 

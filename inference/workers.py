@@ -35,7 +35,7 @@ def _in_turn[T](job: Callable[[], T]) -> T:
         return job()
 
 
-def spread[T](
+def parallel_map[T](
     work: Sequence[Callable[[], T]], jobs: int | None = None, progress: bool = False, title: str = ""
 ) -> list[T]:
     """The results in order, from joblib's active back end. Without one, ``jobs=None`` runs them here."""

@@ -42,9 +42,9 @@ def _switched(votes: model.Situation, evidence: Array, switches: Array, ordered:
     heard = votes.heard._replace(
         own=own * votes.heard.own, switch=own * votes.heard.switch, peers=peers * votes.heard.peers
     )
-    mind = votes.mind._replace(lean=persona * votes.mind.lean)
+    traits = votes.traits._replace(lean=persona * votes.traits.lean)
     stances = (
-        votes._replace(mind=mind, offset=case * votes.offset, heard=heard).belief(case * evidence).stances()
+        votes._replace(traits=traits, offset=case * votes.offset, heard=heard).belief(case * evidence).stances()
     )
     return update.stance_positions(len(stances)) @ stances if ordered else (stances * votes.label).sum(0)
 

@@ -96,7 +96,7 @@ def gaps(
     scenario: Scenario, units: Units, sides: tuple[np.ndarray, np.ndarray] | None, after: bool
 ) -> dict[str, Measure]:
     """The gaps in simulated reruns of the whole log: between two ``sides``, or each unit and the rest."""
-    fit, seats = scenario.fit, seats_on(scenario.baseline.stage)
+    fit, seats = scenario.fit, seats_on(scenario.baseline.schedule)
     cells = _Sides.of(seats.assign(member=fit.design.pooling.member[seats["role"]]), units, sides)
     seat, column, simulated = seats["seat"].to_numpy(), seats["column"].to_numpy(), []
     for debates in scenario.debates(len(scenario.changed)):

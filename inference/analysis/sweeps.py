@@ -16,7 +16,7 @@ from inference.counterfactual.intervention import MOST_ADDED
 from inference.result import Fit
 from inference.counterfactual.scenario import Scenario
 from inference.counterfactual.aggregation import credible
-from inference.workers import spread
+from inference.workers import parallel_map
 
 
 def copies(member: str | Agent, number: int) -> list[str | Agent]:
@@ -30,10 +30,10 @@ def copies(member: str | Agent, number: int) -> list[str | Agent]:
 
 def shaped_like(scenario: Scenario, largest: Scenario) -> Scenario:
     """The scenario in the array sizes of one whose newcomers start with its own, to share compiled code."""
-    seats, cast = len(largest.changed.stage.agent), largest.changed.cast
+    seats, lineup = len(largest.changed.schedule.agent), largest.changed.lineup
     baseline, changed = (
-        replace(rehearsal, stage=rehearsal.stage.widened(seats), cast=cast)
-        for rehearsal in (scenario.baseline, scenario.changed)
+        replace(simulation, schedule=simulation.schedule.widened(seats), lineup=lineup)
+        for simulation in (scenario.baseline, scenario.changed)
     )
     return replace(scenario, baseline=baseline, changed=changed)
 
@@ -82,7 +82,7 @@ def sweep(fit: Fit, add: str | Agent, most: int = 4, *, level: float = 0.9, **op
     def step(added: int) -> Table:
         return shaped_like(fit.what_if(copies(add, added), **options), largest).summary(level)
 
-    tables = dict(enumerate(spread([partial(step, added) for added in range(most + 1)])))
+    tables = dict(enumerate(parallel_map([partial(step, added) for added in range(most + 1)])))
     notes = _steps({f"+{added}": table.attrs["notes"] for added, table in tables.items() if added})
     return noted(pd.concat(tables, names=["added"]), notes)
 
@@ -92,7 +92,7 @@ def _attendance(fit: Fit, meetings: object, arm: str | None) -> Iterator[tuple[i
     votes = fit.log.votes.assign(member=fit.design.roster.member)
     chosen = fit.log.meetings
     if meetings is not None or arm is not None:
-        chosen = chosen[fit.what_if(meetings=meetings, arm=arm, stop="never").baseline.stage.meetings]
+        chosen = chosen[fit.what_if(meetings=meetings, arm=arm, stop="never").baseline.schedule.meetings]
     shared = votes.groupby("meeting")["agent"].transform("nunique") > 1
     for member, names in votes[shared & votes["meeting"].isin(chosen)].groupby("member")["meeting"]:
         yield int(member), names.unique()
@@ -103,7 +103,7 @@ def _removal(
 ) -> tuple[dict[str, float], list[str]]:
     """One member's row, and its notes."""
     scenario = fit.what_if(remove=name, meetings=meetings, **options)
-    log, (before, after, _) = fit.log, scenario._tally.extra.swapaxes(0, 1)
+    log, (before, after, _) = fit.log, scenario._aggregate.extra.swapaxes(0, 1)
     change, labels = after - before, len(log.labels)
     effects = {"changed": change[:, labels], "unanimous": change[:, labels + 1]}
     if log.ordered:
@@ -134,6 +134,6 @@ def influence(
     if not attended:
         raise HawkdoveError("No meeting has two members, so nobody can be removed.")
     work = [partial(_removal, fit, names[member], sat, level, options) for member, sat in attended.items()]
-    rows, notes = zip(*spread(work), strict=True)
+    rows, notes = zip(*parallel_map(work), strict=True)
     table = pd.DataFrame(rows, fit.design.roster.index[list(attended)])
     return noted(table.sort_values("changed", ascending=False, kind="stable"), shared_notes(chain(*notes)))

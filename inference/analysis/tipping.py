@@ -16,10 +16,10 @@ from inference.counterfactual.intervention import MOST_ADDED
 from inference.model.evidence import BEYOND_RANGE
 from inference.result import Fit
 from inference.counterfactual.scenario import Scenario
-from inference.counterfactual.schedule import Stage, find_meetings
+from inference.counterfactual.schedule import Schedule, find_meetings
 from inference.analysis.sweeps import copies, require_fit, shaped_like, shared_notes
 from inference.counterfactual.aggregation import credible, differ
-from inference.workers import spread
+from inference.workers import parallel_map
 
 MOVES = 64
 """An indicator moves in steps of this fraction of its logged range."""
@@ -45,10 +45,10 @@ class _Search:
     def what_if(self, **change: Any) -> Scenario:
         return self.fit.what_if(meetings=[self.meeting], **change, **self.options)
 
-    def additions(self, stage: Stage, most: int) -> Iterator[Path]:
+    def additions(self, schedule: Schedule, most: int) -> Iterator[Path]:
         """More of each persona, and copies of each member who has none."""
         design = self.fit.design
-        sitting = design.roster.members.iloc[design.pooling.member[stage.role[stage.agent >= 0]]]
+        sitting = design.roster.members.iloc[design.pooling.member[schedule.role[schedule.agent >= 0]]]
         members = design.roster.members[design.roster.members["arm"] == sitting["arm"].iloc[0]]
         kinds: dict[str, str | Agent] = {name: name for name in members["persona"] if name}
         for name in sitting["agent"][sitting["persona"] == ""]:
@@ -67,10 +67,10 @@ class _Search:
 
     def removals(self, scenario: Scenario, decision: int) -> Iterator[Path]:
         """For each rival label, the members in the order in which they stand in its way."""
-        stage, log = scenario.baseline.stage, self.fit.log
-        seated = stage.agent >= 0
-        opening, names = stage.opening[seated], np.array(stage.names, object)[stage.agent[seated]]
-        leans = np.mean(scenario.baseline.cast.mind.lean, 0)[:, stage.role[seated]]
+        schedule, log = scenario.baseline.schedule, self.fit.log
+        seated = schedule.agent >= 0
+        opening, names = schedule.opening[seated], np.array(schedule.names, object)[schedule.agent[seated]]
+        leans = np.mean(scenario.baseline.lineup.traits.lean, 0)[:, schedule.role[seated]]
         orders: dict[tuple[str, ...], None] = {}
         for rival in np.setdiff1d(np.arange(len(log.labels)), decision):
             if log.ordered:
@@ -152,7 +152,7 @@ def flip(
     logged, unchanged = fit.log.outcomes()[list(fit.log.labels)].to_numpy()[place], search.what_if()
     if not logged.any():
         raise HawkdoveError(f"The meeting {search.meeting!r} has no readable vote, so no decision to flip.")
-    most = min(len(unchanged.baseline.stage.agent) + 1, MOST_ADDED) if most is None else most
+    most = min(len(unchanged.baseline.schedule.agent) + 1, MOST_ADDED) if most is None else most
     whole(1, most=most)
 
     anyway = _outcome(unchanged, logged, level)
@@ -164,13 +164,13 @@ def flip(
         nothing = {"change": "nothing", "of": "", "size": 0.0, **anyway}
         return noted(pd.DataFrame([nothing], columns=COLUMNS), [*anyway["notes"], *notes])
     paths = [
-        *search.additions(unchanged.baseline.stage, most),
+        *search.additions(unchanged.baseline.schedule, most),
         *search.removals(unchanged, int(logged.argmax())),
         *search.moves(),
     ]
     ranked, outcome = [], partial(_outcome, logged=logged, level=level)
     for path, row in zip(
-        paths, spread([partial(_smallest, p, outcome, probability) for p in paths]), strict=True
+        paths, parallel_map([partial(_smallest, p, outcome, probability) for p in paths]), strict=True
     ):
         if row:
             rank = (True, row["size"] / path.sizes[-1]) if path.change == "move" else (False, row["size"])

@@ -14,7 +14,7 @@ from beliefs.log import Log
 from beliefs.results import Table, noted, tails
 from beliefs.rules import Stop
 from inference.checks.pairing import meeting_facts, pair, rerun_protocol
-from inference.checks.reconstruction import Opening, Restaging
+from inference.checks.reconstruction import Opening, Reconstruction
 from inference.result import Fit
 from inference.counterfactual.scenario import Scenario
 from inference.analysis.sweeps import require_fit
@@ -64,7 +64,7 @@ def _outcome(log: Log, places: np.ndarray | slice, votes: np.ndarray) -> Ending:
     return Ending(votes, decision, outcomes["unanimous"].to_numpy(), outcomes["rounds"].to_numpy())
 
 
-def _observed(plan: Restaging, seats: pd.DataFrame) -> tuple[Ending, np.ndarray]:
+def _observed(plan: Reconstruction, seats: pd.DataFrame) -> tuple[Ending, np.ndarray]:
     """The rerun's ending, and each seat's truth."""
     rerun, keys = plan.pairing.rerun, ["column", "agent"]
     last = seats[keys].merge(plan.rows.drop_duplicates(keys, keep="last"), "left", keys)
@@ -75,7 +75,7 @@ def _observed(plan: Restaging, seats: pd.DataFrame) -> tuple[Ending, np.ndarray]
     return _outcome(rerun, slice(None), votes), one_hot(truth, len(rerun.labels))
 
 
-def _copied(plan: Restaging, seats: pd.DataFrame, opening: Opening) -> tuple[np.ndarray, np.ndarray]:
+def _copied(plan: Reconstruction, seats: pd.DataFrame, opening: Opening) -> tuple[np.ndarray, np.ndarray]:
     """If nothing changes: each seat's last vote with unreadable ones left empty, and as a forecast.
 
     A member repeats its own logged vote. A newcomer copies its persona's, or else everyone's. After fresh
@@ -109,7 +109,7 @@ def _simulated(
     scenario: Scenario, seats: pd.DataFrame, measure: Yardstick
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """A row of quantities for each simulated rerun, and its last votes as codes, ``[rerun, seat]``."""
-    logged, repeats = scenario.changed.stage.meetings, scenario.changed.repeats
+    logged, repeats = scenario.changed.schedule.meetings, scenario.changed.repeats
     # Meetings with one partner share their random numbers, so each takes its luck from another repeat.
     repeat = (np.arange(repeats)[:, None] + pd.Series(logged).groupby(logged).cumcount().to_numpy()) % repeats
     each, seat, column = (
@@ -140,7 +140,7 @@ def _paired_error(differences: np.ndarray, cases: np.ndarray) -> float:
     return float(totals.std() * np.sqrt(len(totals)) / len(votes))
 
 
-def _table(plan: Restaging, scenario: Scenario, opening: Opening, level: float) -> pd.DataFrame:
+def _table(plan: Reconstruction, scenario: Scenario, opening: Opening, level: float) -> pd.DataFrame:
     log, seats = plan.fit.log, plan.seats[~plan.seats["agent"].isin(plan.scripted)]
     (real, truth), (copy, copy_forecast) = _observed(plan, seats), _copied(plan, seats, opening)
     if not real.votes.any():
@@ -160,7 +160,7 @@ def _table(plan: Restaging, scenario: Scenario, opening: Opening, level: float) 
     return table.assign(
         held=observed.between(low - ROUNDING, high + ROUNDING),
         unchanged=pd.Series(measure(same) | {"brier": np.nanmean(theirs)}, dtype=float),
-        se=pd.Series({"brier": _paired_error(ours - theirs, scenario.changed.stage.case[seats["column"]])}),
+        se=pd.Series({"brier": _paired_error(ours - theirs, scenario.changed.schedule.case[seats["column"]])}),
     ).rename_axis("quantity")
 
 
@@ -209,11 +209,11 @@ def backtest(
     unchanged = fit.what_if(
         meetings=fit.log.meetings[pairing.logged], seed=seed, stop=logged_stop, draws=draws
     )
-    plan = Restaging(
+    plan = Reconstruction(
         fit,
         pairing,
         unchanged,
-        rerun_protocol(unchanged.baseline.stage.protocol, pairing.rerun, rounds, stop),
+        rerun_protocol(unchanged.baseline.schedule.protocol, pairing.rerun, rounds, stop),
         [scripted] if isinstance(scripted, str) else list(scripted),
         [agents] if isinstance(agents, Agent | str) else list(agents),
     )

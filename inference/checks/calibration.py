@@ -28,7 +28,7 @@ from inference.sampling.driver import Effort
 from inference.counterfactual.scenario import Scenario
 from inference.counterfactual.aggregation import differ, quantities
 from inference.sampling.target import spec_of
-from inference.workers import spread
+from inference.workers import parallel_map
 
 TERMS = ("lean", *PEER_TERMS, "voice")
 RERUN = "rerun with a hawk"
@@ -66,7 +66,7 @@ def simulated(shape: Design, stop: Stop | None, seed: int) -> tuple[_Simulated, 
     residual = axes @ np.random.default_rng([seed, 1]).standard_normal((axes.shape[1], expected.shape[1]))
     terms["evidence"] = (expected + terms["case_spread"] * residual)[None].astype(np.float32)
     play, drift = logged_committee(shape, terms, stop, seed), shape.options.drift
-    log = as_log(play.stage, play.play([0])[0], {}, shape.log.evidence, [drift] if drift else [])
+    log = as_log(play.schedule, play.play([0])[0], {}, shape.log.evidence, [drift] if drift else [])
     seats = [pd.MultiIndex.from_frame(each.votes[["meeting", "agent"]]) for each in (shape.log, log)]
     spell = pd.Series(shape.roster.spell, seats[0])[~seats[0].duplicated()].loc[seats[1]].to_numpy()
     roster = replace(shape.roster, spell=spell)
@@ -107,7 +107,7 @@ def _rerun_rows(fit: Fit, truth: Terms, level: float, seed: int) -> pd.DataFrame
     oracle = replace(fit, draws=Draws(terms, truth["evidence"][None], 1, {}))
     real = _with_hawk(oracle, fit, seed + 1).changed
     (debates,) = real.play([0])
-    logged = fit.log.outcomes()[list(fit.log.labels)].to_numpy(np.float32)[real.stage.meetings].T[:, None]
+    logged = fit.log.outcomes()[list(fit.log.labels)].to_numpy(np.float32)[real.schedule.meetings].T[:, None]
     summary = _with_hawk(fit, fit, seed + 2).summary(level)
     names = ["decisions" if name in fit.log.labels else name for name in summary.index]
     rows = pd.DataFrame(
@@ -192,7 +192,7 @@ def calibrate(
         np.random.default_rng(seed).integers(2**30, size=runs),
     )
     work = [partial(_run, log, shape.options, stop, effort, level, each) for each in seeds.tolist()]
-    rows = pd.concat(dict(enumerate(spread(work, jobs, progress, "Runs"))), names=["run", None])
+    rows = pd.concat(dict(enumerate(parallel_map(work, jobs, progress, "Runs"))), names=["run", None])
     rows = rows.reset_index("run").reset_index(drop=True)
     failed = rows["run"][~rows["converged"]].nunique()
     notes = [

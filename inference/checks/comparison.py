@@ -19,7 +19,7 @@ from inference.model.design import Design, Model, Options
 from inference.result import Fit
 from inference.model.pooling import Roster
 from inference.sampling.driver import Effort
-from inference.workers import spread
+from inference.workers import parallel_map
 
 PARTS = ("opening", "later")
 FEW_CASES = 20
@@ -187,7 +187,7 @@ def compare(
         for cases in held
         for name, model in contenders.items()
     ]
-    results = spread(work, jobs, progress, "Folds")
+    results = parallel_map(work, jobs, progress, "Folds")
     found, scores = (
         [results[i :: len(names)] for i in range(len(names))],
         np.zeros((len(names), *counts.shape)),

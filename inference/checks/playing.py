@@ -3,15 +3,15 @@
 import numpy as np
 
 from beliefs.rules import Stop
-from inference.counterfactual.newcomers import cast
+from inference.counterfactual.newcomers import draw_lineup
 from inference.counterfactual.intervention import logged_protocol
 from inference.model.design import Design
-from inference.counterfactual.simulation import Rehearsal
-from inference.counterfactual.schedule import Stage
+from inference.counterfactual.simulation import Simulation
+from inference.counterfactual.schedule import Schedule
 
 
-def logged_committee(design: Design, terms: dict[str, np.ndarray], stop: Stop | None, seed: int) -> Rehearsal:
+def logged_committee(design: Design, terms: dict[str, np.ndarray], stop: Stop | None, seed: int) -> Simulation:
     """Every meeting once under each draw of the terms, with fresh opening votes."""
-    stage = Stage.of(design, np.arange(len(design.log.meetings)), logged_protocol(design, stop))
-    members = cast(design, terms, [], np.zeros(0, int), seed)
-    return Rehearsal(design, stage, terms, members, design.log.evidence, design.usual_peers, 1, seed)
+    schedule = Schedule.of(design, np.arange(len(design.log.meetings)), logged_protocol(design, stop))
+    members = draw_lineup(design, terms, [], np.zeros(0, int), seed)
+    return Simulation(design, schedule, terms, members, design.log.evidence, design.usual_peers, 1, seed)

@@ -10,19 +10,19 @@ from beliefs.rules import Stop
 from beliefs.simulate import MISSING, SILENT, Debates
 from inference.checks.playing import logged_committee
 from inference.result import Fit
-from inference.counterfactual.schedule import Stage
+from inference.counterfactual.schedule import Schedule
 from inference.counterfactual.aggregation import predictive
 
 OF_DEBATES = ("unanimous at opening", "unanimous", "rounds to agree", "rounds", "switches")
 SURPRISE = 0.01
 
 
-def _logged_votes(stage: Stage) -> np.ndarray:
+def _logged_votes(schedule: Schedule) -> np.ndarray:
     """``[round, seat, meeting]``: each member's last vote as of that round, as the simulator records it."""
-    rows = stage.log.votes
-    meeting, agent = pd.factorize(rows["meeting"])[0], pd.Index(stage.names).get_indexer(rows["agent"])
-    seat = (stage.agent[:, meeting] == agent).argmax(0)
-    votes = np.full(stage.turn.shape, SILENT, np.int8)
+    rows = schedule.log.votes
+    meeting, agent = pd.factorize(rows["meeting"])[0], pd.Index(schedule.names).get_indexer(rows["agent"])
+    seat = (schedule.agent[:, meeting] == agent).argmax(0)
+    votes = np.full(schedule.turn.shape, SILENT, np.int8)
     votes[rows["round"], seat, meeting] = rows["label"].cat.codes
     spoken = np.where(votes != SILENT, np.arange(len(votes))[:, None, None], 0)
     return np.take_along_axis(votes, np.maximum.accumulate(spoken), 0)
@@ -74,14 +74,14 @@ def check(
     whole(0, seed=seed)
     whole(20, draws=draws)
     tails(level)
-    labels, rehearsal = fit.log.labels, logged_committee(fit.design, fit.draws.some(draws), stop, seed)
+    labels, simulation = fit.log.labels, logged_committee(fit.design, fit.draws.some(draws), stop, seed)
 
     def described(debates: Debates) -> np.ndarray:
         return statistics(debates.votes[:, :, 0], debates.rounds[0], len(labels))
 
-    simulated = np.array([*rehearsal.each(lambda some: map(described, rehearsal.play(some)), range(draws))])
+    simulated = np.array([*simulation.each(lambda some: map(described, simulation.play(some)), range(draws))])
     observed = statistics(
-        _logged_votes(rehearsal.stage), fit.log.outcomes()["rounds"].to_numpy(), len(labels)
+        _logged_votes(simulation.schedule), fit.log.outcomes()["rounds"].to_numpy(), len(labels)
     )
     names = [*OF_DEBATES, *(f"{before} → {after}" for before in labels for after in labels)]
     table = pd.DataFrame(
@@ -89,7 +89,7 @@ def check(
         pd.Index(names, name="statistic"),
         ["observed", "predicted", "low", "high", "p_value"],
     )
-    if rehearsal.stage.protocol.rounds == 1:
+    if simulation.schedule.protocol.rounds == 1:
         table = table.loc[["unanimous", *names[len(OF_DEBATES) :: len(labels) + 1]]]
     missed = ", ".join(table.index[table["p_value"] < SURPRISE])
     note = (

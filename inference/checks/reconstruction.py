@@ -16,27 +16,27 @@ from beliefs.committee import Agent
 from beliefs.errors import HawkdoveError, listing, unknown
 from beliefs.rules import Protocol
 from beliefs.simulate import FREE
-from inference.counterfactual.newcomers import cast
+from inference.counterfactual.newcomers import draw_lineup
 from inference.counterfactual.intervention import meeting_arms, repeats_for
 from inference.model.design import Design, Options
 from inference.checks.pairing import Pairing
 from inference.result import Fit
 from inference.model.pooling import ANYONE, Roster
 from inference.counterfactual.scenario import Scenario
-from inference.counterfactual.schedule import Stage, undisturbed
+from inference.counterfactual.schedule import Schedule, undisturbed
 
 type Opening = Literal["logged", "fresh"]
 
 
-def seats_on(stage: Stage) -> pd.DataFrame:
-    """A row per occupied seat: its ``column`` of the stage, ``seat``, ``agent`` and ``role``."""
-    column, seat = np.nonzero(stage.agent.T >= 0)
-    names = np.array(stage.names, object)[stage.agent[seat, column]]
-    return pd.DataFrame({"column": column, "seat": seat, "agent": names, "role": stage.role[seat, column]})
+def seats_on(schedule: Schedule) -> pd.DataFrame:
+    """A row per occupied seat: its ``column`` of the schedule, ``seat``, ``agent`` and ``role``."""
+    column, seat = np.nonzero(schedule.agent.T >= 0)
+    names = np.array(schedule.names, object)[schedule.agent[seat, column]]
+    return pd.DataFrame({"column": column, "seat": seat, "agent": names, "role": schedule.role[seat, column]})
 
 
 @dataclass(frozen=True, eq=False)
-class Restaging:
+class Reconstruction:
     """The logged and the rerun's committees side by side, with a column for each of the rerun's meetings."""
 
     fit: Fit
@@ -58,15 +58,15 @@ class Restaging:
             raise HawkdoveError("Every member of the rerun is scripted, so there is nothing to predict.")
 
     @cached_property
-    def _logged(self) -> Stage:
-        return Stage.of(self.fit.design, self.pairing.logged, self.unchanged.baseline.stage.protocol)
+    def _logged(self) -> Schedule:
+        return Schedule.of(self.fit.design, self.pairing.logged, self.unchanged.baseline.schedule.protocol)
 
     @cached_property
-    def _own(self) -> Stage:
+    def _own(self) -> Schedule:
         """The rerun, seated in its own order."""
         rerun = self.pairing.rerun
         design = Design(rerun, Options(), self.fit.design.features, Roster.of(rerun))
-        return Stage.of(design, np.arange(len(rerun.meetings)), self.protocol)
+        return Schedule.of(design, np.arange(len(rerun.meetings)), self.protocol)
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -127,7 +127,7 @@ class Restaging:
         return seats["role"].fillna(roles).to_numpy(int), [self._newcomer(*kind) for kind, _ in kinds], arms
 
     @cached_property
-    def _stages(self) -> tuple[Stage, Stage]:
+    def _schedules(self) -> tuple[Schedule, Schedule]:
         seats, own = self.seats, self._own
         before = self._logged.widened(max(len(self._logged.agent), seats["seat"].max() + 1))
         names = pd.Index(dict.fromkeys([*before.names, *own.names]))
@@ -171,8 +171,8 @@ class Restaging:
 
     @cached_property
     def _reusable(self) -> tuple[np.ndarray, np.ndarray]:
-        """The seats of each stage whose logged opening vote could have been used again."""
-        before, after = self._stages
+        """The seats of each schedule whose logged opening vote could have been used again."""
+        before, after = self._schedules
         kept = undisturbed(before, after) & ~self._moved
         stays = (before.agent == after.agent) & (before.role == after.role)
         return kept, kept & stays & (after.script[0] == FREE)
@@ -191,21 +191,21 @@ class Restaging:
 
     def scenario(self, opening: Opening, peers: bool) -> Scenario:
         """The rerun, ready to be simulated."""
-        (before, after), (_, newcomers, arms), base = self._stages, self._roles, self.unchanged.baseline
+        (before, after), (_, newcomers, arms), base = self._schedules, self._roles, self.unchanged.baseline
         if opening == "logged":
             before, after = before.keeping(self._reusable[0]), after.keeping(self._reusable[1])
         baseline = replace(
             base,
-            stage=before,
-            cast=cast(self.fit.design, base.terms, newcomers, arms, base.seed),
+            schedule=before,
+            lineup=draw_lineup(self.fit.design, base.terms, newcomers, arms, base.seed),
             repeats=max(repeats_for(self._logged), int(np.bincount(self.pairing.logged).max())),
         )
-        changed = replace(baseline, stage=replace(after, peers=peers), evidence=self._evidence)
+        changed = replace(baseline, schedule=replace(after, peers=peers), evidence=self._evidence)
         return replace(self.unchanged, baseline=baseline, changed=changed, newcomers=newcomers)
 
     def describe(self) -> str:
         """The change, in words."""
-        (before, after), seats, parts = self._stages, self.seats, []
+        (before, after), seats, parts = self._schedules, self.seats, []
         sat = before.agent[seats["seat"], seats["column"]] >= 0
         gone = np.array(before.names)[before.agent[(before.agent >= 0) & (after.agent < 0)]]
         groups = {
@@ -214,7 +214,7 @@ class Restaging:
             "replaced": seats["agent"][sat & ~seats["stays"]],
         }
         if self.fit.log.anonymous or self.pairing.rerun.anonymous:
-            old, new = ((stage.agent >= 0).sum(0).mean() for stage in (before, after))
+            old, new = ((schedule.agent >= 0).sum(0).mean() for schedule in (before, after))
             groups, parts = {}, [f"{new:.3g} anonymous seats where the log has {old:.3g}"]
         groups["scripted"] = self.scripted
         parts += [f"{verb} {listing(dict.fromkeys(names))}" for verb, names in groups.items() if len(names)]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from beliefs.results import tails
 from beliefs.simulate import Debates
-from inference.counterfactual.simulation import Rehearsal
+from inference.counterfactual.simulation import Simulation
 
 
 def differ(decision: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -56,10 +56,10 @@ class _One(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class Aggregate:
     """One committee's simulated debates."""
 
-    rehearsal: Rehearsal
+    simulation: Simulation
     meetings: pd.Index
     decisions: np.ndarray
     """``[draw, label, meeting]``: each label's mean share of the decision."""
@@ -72,50 +72,50 @@ class Tally:
 
     @classmethod
     def of(
-        cls, rehearsal: Rehearsal, play: Callable[[Sequence[int]], Iterable[tuple[Debates, np.ndarray]]]
+        cls, simulation: Simulation, play: Callable[[Sequence[int]], Iterable[tuple[Debates, np.ndarray]]]
     ) -> Self:
         """Run ``play``, which takes some draws at a time, for every draw."""
-        stage = rehearsal.stage
-        labels = np.arange(len(stage.log.labels), dtype=np.int8).reshape(-1, 1, 1, 1, 1)
+        schedule = simulation.schedule
+        labels = np.arange(len(schedule.log.labels), dtype=np.int8).reshape(-1, 1, 1, 1, 1)
 
         def one(debates: Debates, extra: np.ndarray) -> _One:
-            noise = debates.decision.var(1, ddof=1) / rehearsal.repeats
+            noise = debates.decision.var(1, ddof=1) / simulation.repeats
             return _One(debates.decision.mean(1), noise, (debates.votes == labels).sum(3, np.int16), extra)
 
         decisions, extras = [], []
         noise, counts = (
-            np.zeros((len(labels), len(stage.meetings))),
-            np.zeros((len(labels), *stage.turn.shape), np.int32),
+            np.zeros((len(labels), len(schedule.meetings))),
+            np.zeros((len(labels), *schedule.turn.shape), np.int32),
         )
-        for found in rehearsal.each(lambda some: starmap(one, play(some)), range(len(rehearsal))):
+        for found in simulation.each(lambda some: starmap(one, play(some)), range(len(simulation))):
             decisions.append(found.decisions)
             extras.append(found.extra)
-            noise += found.noise / len(rehearsal)
+            noise += found.noise / len(simulation)
             counts += found.votes
-        meetings = pd.Index(rehearsal.unseen or stage.log.meetings[stage.meetings], name="meeting")
-        return cls(rehearsal, meetings, np.array(decisions), noise, counts, np.array(extras))
+        meetings = pd.Index(simulation.unseen or schedule.log.meetings[schedule.meetings], name="meeting")
+        return cls(simulation, meetings, np.array(decisions), noise, counts, np.array(extras))
 
     def meeting_table(self, level: float) -> pd.DataFrame:
         """Per meeting and label, the decision's probability with its credible interval."""
         low, high = credible(self.decisions, self.noise, level)
         columns = {"probability": self.decisions.mean(0, dtype=float), "low": low, "high": high}
         index = pd.MultiIndex.from_product(
-            [self.meetings, self.rehearsal.stage.log.labels], names=["meeting", "label"]
+            [self.meetings, self.simulation.schedule.log.labels], names=["meeting", "label"]
         )
         return pd.DataFrame({name: values.T.ravel() for name, values in columns.items()}, index)
 
     def vote_table(self) -> pd.DataFrame:
         """Per meeting, round, agent and label, the probability of that vote if it is readable."""
-        stage, counts = self.rehearsal.stage, self.counts.transpose(3, 1, 2, 0)
+        schedule, counts = self.simulation.schedule, self.counts.transpose(3, 1, 2, 0)
         meeting, round_, seat = np.nonzero(counts.any(-1))
-        counts, labels = counts[meeting, round_, seat], stage.log.labels
+        counts, labels = counts[meeting, round_, seat], schedule.log.labels
         return pd.DataFrame(
             {
                 "meeting": self.meetings[meeting.repeat(len(labels))],
                 "round": round_.repeat(len(labels)),
-                "agent": pd.Index(stage.names)[stage.agent[seat, meeting].repeat(len(labels))],
+                "agent": pd.Index(schedule.names)[schedule.agent[seat, meeting].repeat(len(labels))],
                 "label": pd.Categorical.from_codes(
-                    np.tile(np.arange(len(labels)), len(seat)), labels, stage.log.ordered
+                    np.tile(np.arange(len(labels)), len(seat)), labels, schedule.log.ordered
                 ),
                 "probability": (counts / counts.sum(1, keepdims=True)).ravel(),
             }

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from beliefs.update import Heard, Mind
+from beliefs.update import Heard, Traits
 
 SHAKE = 1.0
 """The sd, in a wholly new situation, of the log of how much more or less an agent yields than was fitted."""
@@ -23,7 +23,7 @@ EASY = 0.8
 """A case is easy if this share of its logged opening votes agree."""
 
 
-class Doubt(NamedTuple):
+class Novelty(NamedTuple):
     """How new each situation is, from 0 to 1."""
 
     pattern: Array | np.ndarray
@@ -42,18 +42,18 @@ def pattern(heard: Heard, round_: Array, easy: Array) -> Array:
     return opposition + jnp.int16(OPPOSITIONS) * ((round_ > 1) + jnp.int16(2) * easy)
 
 
-def shaken(mind: Mind, novelty: Array, noise: Array) -> Mind:
+def perturbed(traits: Traits, novelty: Array, noise: Array) -> Traits:
     """A mind that yields more or less to its peers, by ``noise[0]``, and to the evidence, by ``noise[1]``.
 
     The shake grows with the square of the novelty, as the error of a smooth extrapolation does.
     """
     size = SHAKE * novelty**2
     more = jnp.exp(size * noise[0])
-    odds = mind.adoption * more**2
-    return mind._replace(
-        openness=mind.openness * more,
-        adoption=odds / (odds + 1 - mind.adoption),
-        evidence_weight=mind.evidence_weight * jnp.exp(size * noise[1] / 2),
+    odds = traits.adoption * more**2
+    return traits._replace(
+        openness=traits.openness * more,
+        adoption=odds / (odds + 1 - traits.adoption),
+        evidence_weight=traits.evidence_weight * jnp.exp(size * noise[1] / 2),
     )
 
 

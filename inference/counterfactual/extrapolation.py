@@ -6,10 +6,10 @@ import numpy as np
 
 from beliefs.errors import listing
 from beliefs.simulate import FREE, Debates
-from inference.counterfactual import discrepancy as doubt
-from inference.counterfactual.discrepancy import OPPOSITIONS, PATTERNS, Doubt
+from inference.counterfactual import discrepancy
+from inference.counterfactual.discrepancy import OPPOSITIONS, PATTERNS, Novelty
 from inference.model.evidence import BEYOND_RANGE, beyond_range
-from inference.counterfactual.simulation import Rehearsal
+from inference.counterfactual.simulation import Simulation
 
 if TYPE_CHECKING:
     from inference.counterfactual.scenario import Scenario
@@ -23,40 +23,40 @@ NOTABLE = 0.1
 class Extrapolation(NamedTuple):
     """What is new in a scenario."""
 
-    doubt: Doubt
+    doubt: Novelty
     shares: dict[str, float]
     notes: list[str]
 
 
-def _situations(rehearsal: Rehearsal) -> tuple[np.ndarray, np.ndarray]:
+def _situations(simulation: Simulation) -> tuple[np.ndarray, np.ndarray]:
     """How often free votes that follow peers' fall in each ``[peers heard, pattern]``, and to each role."""
-    roles, seats = len(rehearsal.no_doubt.role), len(rehearsal.stage.agent)
+    roles, seats = len(simulation.no_novelty.role), len(simulation.schedule.agent)
 
     def count(debates: Debates) -> tuple[np.ndarray, np.ndarray]:
         watched = debates.watched
-        by_role = np.bincount(rehearsal.stage.role.ravel(), (watched >= 0).sum((0, 2)).ravel(), roles)
+        by_role = np.bincount(simulation.schedule.role.ravel(), (watched >= 0).sum((0, 2)).ravel(), roles)
         return np.bincount(watched[watched >= 0], minlength=(seats + 1) * PATTERNS).reshape(
             -1, PATTERNS
         ), by_role
 
-    pilots = min(max(PILOT_VOTES // len(rehearsal.design.case), 4), PILOTS)
-    draws = range(0, len(rehearsal), max(len(rehearsal) // pilots, 1))
-    cells, cast = zip(*rehearsal.each(lambda some: map(count, rehearsal.play(some)), draws), strict=True)
-    return np.sum(cells, 0), np.sum(cast, 0)
+    pilots = min(max(PILOT_VOTES // len(simulation.design.case), 4), PILOTS)
+    draws = range(0, len(simulation), max(len(simulation) // pilots, 1))
+    cells, lineup = zip(*simulation.each(lambda some: map(count, simulation.play(some)), draws), strict=True)
+    return np.sum(cells, 0), np.sum(lineup, 0)
 
 
-def _new_leans(rehearsal: Rehearsal) -> np.ndarray:
+def _new_leans(simulation: Simulation) -> np.ndarray:
     """Per role, how far its lean lies beyond the fitted ones, as a share of its distance from their centre."""
-    leans = np.asarray(rehearsal.cast.mind.lean)
-    fitted = leans[..., : len(rehearsal.design.roster.spells)]
+    leans = np.asarray(simulation.lineup.traits.lean)
+    fitted = leans[..., : len(simulation.design.roster.spells)]
     beyond = np.maximum(leans - fitted.max(-1, keepdims=True), fitted.min(-1, keepdims=True) - leans).clip(0)
     return beyond.mean((0, 1)) / np.maximum(np.abs(leans).mean((0, 1)), 1e-9).clip(beyond.mean((0, 1)))
 
 
 def _caveats(scenario: "Scenario", sizes: float, majorities: np.bool) -> list[str]:
-    fit, stage = scenario.fit, scenario.changed.stage
+    fit, schedule = scenario.fit, scenario.changed.schedule
     open_terms, notes = fit.diagnostics.on_prior, []
-    talks = stage.peers and (len(stage.turn) > 1 or stage.turn.max() > 0)
+    talks = schedule.peers and (len(schedule.turn) > 1 or schedule.turn.max() > 0)
     if not fit.design.talks and not talks:
         notes.append("This is a head count: the log has no debate, so nobody responds to the change.")
     elif scenario.donor is not None:
@@ -65,10 +65,10 @@ def _caveats(scenario: "Scenario", sizes: float, majorities: np.bool) -> list[st
         notes.append("The log has no debate, so how members respond to each other rests on the prior alone.")
     if talks and fit.design.talks and sizes > 0 and "crowding" in open_terms:
         notes.append("Whether peers add up or average out at this committee size rests on the prior.")
-    if fit.design.talks and len(stage.turn) > fit.log.votes["round"].max() + 1:
+    if fit.design.talks and len(schedule.turn) > fit.log.votes["round"].max() + 1:
         notes.append("No logged debate ran this long: later rounds are taken to follow the same rule.")
     seated = {
-        stage.names[agent] for agent in np.unique(stage.agent[(stage.script == FREE).any(0)]) if agent >= 0
+        schedule.names[agent] for agent in np.unique(schedule.agent[(schedule.script == FREE).any(0)]) if agent >= 0
     }
     if majorities and (untested := sorted(name for name in seated if f"openness[{name}]" in open_terms)):
         notes.append(
@@ -95,19 +95,19 @@ def measure(scenario: "Scenario") -> Extrapolation:
     """Compare the situations that the two committees meet in a few trial draws."""
     changed, design = scenario.changed, scenario.fit.design
     (before, _), (after, by_role) = _situations(scenario.baseline), _situations(changed)
-    sizes = doubt.new_sizes(design.peers_heard[design.readable], len(after) - 1) * doubt.new_patterns(
+    sizes = discrepancy.new_sizes(design.peers_heard[design.readable], len(after) - 1) * discrepancy.new_patterns(
         before.sum(1), after.sum(1)
     )
-    novel = Doubt(doubt.new_patterns(before.sum(0), after.sum(0)), sizes, _new_leans(changed))
+    novel = Novelty(discrepancy.new_patterns(before.sum(0), after.sum(0)), sizes, _new_leans(changed))
     if not design.talks:
         # Peer terms are the prior's, or borrowed: all of the debate is new, and the prior is doubt enough.
         novel = novel._replace(
             size=np.zeros_like(sizes), pattern=novel.pattern * (scenario.donor is not None)
         )
     total = max(after.sum(), 1)
-    excess = after.sum(0) * doubt.new_patterns(before.sum(0), after.sum(0)) / total
+    excess = after.sum(0) * discrepancy.new_patterns(before.sum(0), after.sum(0)) / total
     easy_dissent = (np.arange(PATTERNS) >= PATTERNS // 2) & (np.arange(PATTERNS) % OPPOSITIONS > 0)
-    seats = changed.stage.role[changed.stage.agent >= 0]
+    seats = changed.schedule.role[changed.schedule.agent >= 0]
     beyond = beyond_range(design, changed.regressors)
     shares = {
         "committee size": after.sum(1) @ sizes / total,
@@ -128,7 +128,7 @@ def measure(scenario: "Scenario") -> Extrapolation:
     if beyond.any():
         notes.append(BEYOND_RANGE)
     return Extrapolation(
-        Doubt(*(np.asarray(part, np.float32) for part in novel)),
+        Novelty(*(np.asarray(part, np.float32) for part in novel)),
         {k: float(v) for k, v in shares.items()},
         notes,
     )

@@ -11,13 +11,13 @@ import numpy as np
 from beliefs.committee import Agent, Script
 from beliefs.errors import HawkdoveError, unknown, whole
 from beliefs.rules import Decision, Protocol, Stop
-from inference.counterfactual import newcomers as casting
+from inference.counterfactual.newcomers import draw_lineup
 from inference.model.design import Design
 from inference.diagnostics import PEER_TERMS
 from inference.model.evidence import with_values
-from inference.counterfactual.simulation import Rehearsal
+from inference.counterfactual.simulation import Simulation
 from inference.counterfactual.scenario import Scenario
-from inference.counterfactual.schedule import Stage, find_meetings, undisturbed
+from inference.counterfactual.schedule import Schedule, find_meetings, undisturbed
 
 if TYPE_CHECKING:
     from inference.result import Fit
@@ -110,25 +110,25 @@ def _changed_protocol(protocol: Protocol, change: Change) -> Protocol:
     return replace(protocol, rounds=change.rounds or protocol.rounds, decision=decision, chair=chair)
 
 
-def _changed_stage(
-    stage: Stage, change: Change, newcomers: list[tuple[Agent, str | None]], roles: list[np.ndarray]
-) -> Stage:
+def _changed_schedule(
+    schedule: Schedule, change: Change, newcomers: list[tuple[Agent, str | None]], roles: list[np.ndarray]
+) -> Schedule:
     for name in dict.fromkeys(_several(change.remove)):
-        stage = stage.without(name)
+        schedule = schedule.without(name)
     for (agent, old), role in zip(newcomers, roles, strict=True):
-        stage = stage.seating(agent.name, role, old)
+        schedule = schedule.seating(agent.name, role, old)
         if agent.fixed is not None:
-            stage = stage.scripted(agent.name, agent.fixed, complete=agent.only_scripted)
+            schedule = schedule.scripted(agent.name, agent.fixed, complete=agent.only_scripted)
     for name, script in change.script.items():
-        stage = stage.scripted(name, script)
-    for name in () if change.chair is None else stage.protocol.chair:
-        if name not in stage.names:
-            raise unknown("chair", name, stage.names)
-    if (empty := (stage.agent < 0).all(0)).any():
+        schedule = schedule.scripted(name, script)
+    for name in () if change.chair is None else schedule.protocol.chair:
+        if name not in schedule.names:
+            raise unknown("chair", name, schedule.names)
+    if (empty := (schedule.agent < 0).all(0)).any():
         raise HawkdoveError(
-            f"Nobody would be left at the meeting {stage.log.meetings[stage.meetings[empty][0]]!r}."
+            f"Nobody would be left at the meeting {schedule.log.meetings[schedule.meetings[empty][0]]!r}."
         )
-    return replace(stage, peers=bool(change.peers))
+    return replace(schedule, peers=bool(change.peers))
 
 
 def _borrowed(fit: "Fit", donor: "Fit", terms: dict[str, np.ndarray], seed: int) -> dict[str, np.ndarray]:
@@ -150,12 +150,12 @@ def _borrowed(fit: "Fit", donor: "Fit", terms: dict[str, np.ndarray], seed: int)
     return {name: values for name, values in terms.items() if not name.startswith(PEER_TERMS)} | lent
 
 
-def repeats_for(stage: Stage) -> int:
+def repeats_for(schedule: Schedule) -> int:
     """How often to play each meeting under each draw. The number is even, so that halves can be compared.
 
-    Where there are many, they just fill a power of two, which is what `Rehearsal` rounds the debates up to.
+    Where there are many, they just fill a power of two, which is what `Simulation` rounds the debates up to.
     """
-    pairs = 2 ** round(math.log2(WORK / stage.turn[..., 0].size)) / len(stage.meetings) / 2
+    pairs = 2 ** round(math.log2(WORK / schedule.turn[..., 0].size)) / len(schedule.meetings) / 2
     return 2 * (min(int(pairs), 128) if pairs >= 3 else max(round(pairs), 1))
 
 
@@ -180,13 +180,13 @@ def what_if(
     places, protocol = _meetings(design, meetings, arm), logged_protocol(design, stop)
     arms, arm_place = np.unique(meeting_arms(design)[places], return_inverse=True)
     roles = [len(design.roster.spells) + i * len(arms) + arm_place for i in range(len(newcomers))]
-    before = Stage.of(design, places, protocol)
-    after = _changed_stage(
-        Stage.of(design, places, _changed_protocol(protocol, change)), change, newcomers, roles
+    before = Schedule.of(design, places, protocol)
+    after = _changed_schedule(
+        Schedule.of(design, places, _changed_protocol(protocol, change)), change, newcomers, roles
     )
     terms = fit.draws.some(draws)
     terms = terms if peers_from is None else _borrowed(fit, peers_from, terms, seed)
-    cast = casting.cast(design, terms, [agent for agent, _ in newcomers], arms, seed)
+    lineup = draw_lineup(design, terms, [agent for agent, _ in newcomers], arms, seed)
 
     repeats, usual_peers = repeats_for(before), (peers_from or fit).design.usual_peers
     before, evidence = before.widened(len(after.agent)), with_values(design, change.evidence, change.shift)
@@ -195,11 +195,11 @@ def what_if(
         kept = undisturbed(before, after) & ~moved.any(1)[before.case]
         stays = (before.agent == after.agent) & (before.role == after.role)
         before, after = before.keeping(kept), after.keeping(kept & stays)
-    baseline = Rehearsal(design, before, terms, cast, design.log.evidence, usual_peers, repeats, seed)
+    baseline = Simulation(design, before, terms, lineup, design.log.evidence, usual_peers, repeats, seed)
     return Scenario(
         fit,
         baseline,
-        replace(baseline, stage=after, evidence=evidence),
+        replace(baseline, schedule=after, evidence=evidence),
         [a for a, _ in newcomers],
         peers_from,
     )

@@ -8,17 +8,17 @@ import numpy as np
 
 from beliefs.committee import Agent
 from beliefs.errors import HawkdoveError, unknown
-from beliefs.update import Mind
+from beliefs.update import Traits
 from inference.model.design import Design
-from inference.model.hierarchy import PAPER, bend, unbend
+from inference.model.hierarchy import PAPER, softplus_link, softplus_inverse
 
 type Terms = dict[str, np.ndarray]
 
 
-class Cast(NamedTuple):
+class Lineup(NamedTuple):
     """Arrays are ``[draw, ..., role]``. Roles are the roster's spells, then each newcomer in each arm."""
 
-    mind: Mind
+    traits: Traits
     voice: np.ndarray
     emission: np.ndarray | None
     """Only if it is fitted per persona, as is the next."""
@@ -87,9 +87,9 @@ def _newcomer(design: Design, terms: Terms, agent: Agent, arm: int, seed: int) -
             unit = {"openness": design.options.priors.openness[0], "voice": 1.0}.get(name)
             values, noise = terms[name][..., in_arm], rng.standard_normal(traits[name].shape)
             drawn = _fresh(
-                unbend(values / unit) if unit else values, terms[f"{name}_spread"], personas, persona, noise
+                softplus_inverse(values / unit) if unit else values, terms[f"{name}_spread"], personas, persona, noise
             )
-            traits[name] = unit * np.asarray(bend(drawn)) if unit else drawn
+            traits[name] = unit * np.asarray(softplus_link(drawn)) if unit else drawn
     if agent.lean is not None:
         if not design.log.ordered:
             raise HawkdoveError(
@@ -99,7 +99,7 @@ def _newcomer(design: Design, terms: Terms, agent: Agent, arm: int, seed: int) -
     return traits
 
 
-def cast(design: Design, terms: Terms, newcomers: Sequence[Agent], arms: np.ndarray, seed: int) -> Cast:
+def draw_lineup(design: Design, terms: Terms, newcomers: Sequence[Agent], arms: np.ndarray, seed: int) -> Lineup:
     """Everyone's traits in each draw. Newcomers get a role in each of ``arms``."""
     member = design.pooling.member
     added = [_newcomer(design, terms, agent, arm, seed) for agent in newcomers for arm in arms]
@@ -110,8 +110,8 @@ def cast(design: Design, terms: Terms, newcomers: Sequence[Agent], arms: np.ndar
         return np.concatenate([fitted, *(traits[name][..., None] for traits in added)], -1, dtype=np.float32)
 
     own = {name: everyone(name) for name in ("lean", "openness", "stubbornness")}
-    return Cast(
-        Mind(**own, **{name: terms[name][:, arm] for name in PAPER}),  # type: ignore[arg-type]
+    return Lineup(
+        Traits(**own, **{name: terms[name][:, arm] for name in PAPER}),  # type: ignore[arg-type]
         everyone("voice") if "voice" in terms else np.ones_like(own["openness"]),
         everyone("emission") if terms["emission"].ndim > 3 else None,
         everyone("slope_offsets") if "slope_offsets" in terms else None,

@@ -10,12 +10,12 @@ from beliefs.io.evidence import read_evidence
 from beliefs.io.files import Source
 from beliefs.results import Table, noted
 from beliefs.rules import Stop
-from inference.counterfactual.newcomers import cast
+from inference.counterfactual.newcomers import draw_lineup
 from inference.counterfactual.intervention import logged_protocol, repeats_for
 from inference.model.evidence import BEYOND_RANGE, beyond_range
-from inference.counterfactual.simulation import Rehearsal
-from inference.counterfactual.schedule import Stage, find_meetings
-from inference.counterfactual.aggregation import Tally
+from inference.counterfactual.simulation import Simulation
+from inference.counterfactual.schedule import Schedule, find_meetings
+from inference.counterfactual.aggregation import Aggregate
 
 if TYPE_CHECKING:
     from inference.result import Fit
@@ -25,16 +25,16 @@ if TYPE_CHECKING:
 class Prediction:
     """What the committee would do with new evidence."""
 
-    _tally: Tally
+    _aggregate: Aggregate
     notes: list[str]
 
     def meetings(self, level: float = 0.9) -> Table:
         """Per meeting and label: the decision's ``probability`` with its credible interval."""
-        return noted(self._tally.meeting_table(level), self.notes)
+        return noted(self._aggregate.meeting_table(level), self.notes)
 
     def votes(self) -> Table:
         """The probability of each readable vote. An ended debate keeps its last votes."""
-        return noted(self._tally.vote_table(), self.notes)
+        return noted(self._aggregate.vote_table(), self.notes)
 
     def __repr__(self) -> str:
         return repr(self.meetings())
@@ -61,18 +61,18 @@ def predict(
         raise unknown("meeting", like, meetings)
     table = read_evidence(evidence, like=fit.log)
     terms = fit.draws.some(draws)
-    stage = Stage.of(design, np.full(len(table), place), logged_protocol(design, stop))
-    members, repeats = cast(design, terms, [], np.zeros(0, int), seed), repeats_for(stage)
-    rehearsal = Rehearsal(
-        design, stage, terms, members, table, design.usual_peers, repeats, seed, tuple(table.index)
+    schedule = Schedule.of(design, np.full(len(table), place), logged_protocol(design, stop))
+    members, repeats = draw_lineup(design, terms, [], np.zeros(0, int), seed), repeats_for(schedule)
+    simulation = Simulation(
+        design, schedule, terms, members, table, design.usual_peers, repeats, seed, tuple(table.index)
     )
     notes = [fit.diagnostics.warning, f"The committee is that of the meeting {meetings[place]}."]
-    if beyond_range(design, rehearsal.regressors).any():
+    if beyond_range(design, simulation.regressors).any():
         notes.append(BEYOND_RANGE)
     if table[list(design.features.indicators)].isna().any(axis=None):
         notes.append("Empty cells of the evidence count as their indicator's mean in the log.")
-    tally = Tally.of(rehearsal, lambda some: [(debates, np.zeros(0)) for debates in rehearsal.play(some)])
-    return Prediction(tally, [note for note in notes if note])
+    aggregate = Aggregate.of(simulation, lambda some: [(debates, np.zeros(0)) for debates in simulation.play(some)])
+    return Prediction(aggregate, [note for note in notes if note])
 
 
 def _latest(fit: "Fit") -> str:

@@ -15,9 +15,9 @@ from beliefs.results import Table, noted
 from beliefs.simulate import Debates
 from inference.counterfactual import extrapolation
 from inference.counterfactual.extrapolation import Extrapolation
-from inference.counterfactual.simulation import Rehearsal
+from inference.counterfactual.simulation import Simulation
 from inference.counterfactual.simulated_log import as_log
-from inference.counterfactual.aggregation import Tally, credible, differ, predictive, quantities
+from inference.counterfactual.aggregation import Aggregate, credible, differ, predictive, quantities
 
 if TYPE_CHECKING:
     from inference.result import Fit
@@ -28,8 +28,8 @@ class Scenario:
     """The logged committee and a changed one, simulated with the same draws and random numbers."""
 
     fit: "Fit"
-    baseline: Rehearsal
-    changed: Rehearsal
+    baseline: Simulation
+    changed: Simulation
     newcomers: Sequence[Agent]
     donor: "Fit | None" = None
     """The fit whose peer terms are borrowed."""
@@ -40,10 +40,10 @@ class Scenario:
 
     @cached_property
     def _logged(self) -> pd.DataFrame:
-        return self.fit.log.outcomes().iloc[self.baseline.stage.meetings]
+        return self.fit.log.outcomes().iloc[self.baseline.schedule.meetings]
 
     @cached_property
-    def _tally(self) -> Tally:
+    def _aggregate(self) -> Aggregate:
         """Its extras are ``[draw, (baseline, scenario, rerun), quantity, repeat]``."""
         logged = self._logged[list(self.fit.log.labels)].to_numpy(np.float32).T[:, None]
         novel = self._outside.doubt
@@ -54,7 +54,7 @@ class Scenario:
                 [quantities(debates, differ(debates.decision, other)) for debates, other in pairs]
             )
 
-        return Tally.of(
+        return Aggregate.of(
             self.changed, lambda some: map(compared, self.baseline.play(some), self.changed.play(some, novel))
         )
 
@@ -71,7 +71,7 @@ class Scenario:
         ``rerun_low`` and ``rerun_high`` are what one real rerun would show, with ``changed`` counted against
         the logged decisions.
         """
-        before, after, rerun = self._tally.extra.swapaxes(0, 1)
+        before, after, rerun = self._aggregate.extra.swapaxes(0, 1)
         change = after - before
         low, high = credible(change.mean(2), change.var(2, ddof=1).mean(0) / change.shape[2], level)
         rerun_low, rerun_high = predictive(np.hstack(rerun), level)
@@ -91,11 +91,11 @@ class Scenario:
     def meetings(self, level: float = 0.9) -> Table:
         """Per meeting and label: the decision's ``probability``, its interval, and its ``logged`` share."""
         logged = self._logged[list(self.fit.log.labels)].to_numpy().ravel()
-        return noted(self._tally.meeting_table(level).assign(logged=logged), self.notes)
+        return noted(self._aggregate.meeting_table(level).assign(logged=logged), self.notes)
 
     def votes(self) -> Table:
         """The probability of each readable vote. An ended debate keeps its last votes."""
-        return noted(self._tally.vote_table(), self.notes)
+        return noted(self._aggregate.vote_table(), self.notes)
 
     def extrapolation(self) -> Table:
         """The ``share`` of the scenario that lies outside what the log has shown, by kind and in all."""
@@ -113,9 +113,9 @@ class Scenario:
         whole(1, n=n)
         personas = {agent.name: self._persona(agent) for agent in self.newcomers}
         drift = self.fit.design.options.drift
-        stage, evidence = self.changed.stage, self.changed.evidence
+        schedule, evidence = self.changed.schedule, self.changed.evidence
         return [
-            as_log(stage, debates, personas, evidence, [drift] if drift else [])
+            as_log(schedule, debates, personas, evidence, [drift] if drift else [])
             for debates in self.debates(n)
         ]
 

@@ -41,8 +41,8 @@ def label_code(log: Log, label: object) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Stage:
-    """Arrays end in ``[seat, meeting]``. A seat keeps its place through changes, so two stages line up."""
+class Schedule:
+    """Arrays end in ``[seat, meeting]``. A seat keeps its place through changes, so two schedules line up."""
 
     log: Log
     meetings: np.ndarray
@@ -138,22 +138,22 @@ class Stage:
     def seating(self, name: str, role: np.ndarray, replacing: str | None = None) -> Self:
         """With a newcomer, whose ``role`` is per meeting. It takes over a seat and its turns, or speaks last."""
         if replacing is None:
-            stage = self.widened(len(self.agent) + 1)
+            schedule = self.widened(len(self.agent) + 1)
             seats, last = (
-                np.arange(len(stage.agent))[:, None] == len(self.agent),
+                np.arange(len(schedule.agent))[:, None] == len(self.agent),
                 self.turn.max(1, keepdims=True),
             )
             in_turns = (self.turn > 0).any(1, keepdims=True)
-            stage = replace(stage, turn=np.where(seats, last + in_turns, stage.turn))
+            schedule = replace(schedule, turn=np.where(seats, last + in_turns, schedule.turn))
         else:
-            stage, seats = self, self.seats_of(replacing)
+            schedule, seats = self, self.seats_of(replacing)
             chair = tuple(name if other == replacing else other for other in self.protocol.chair)
-            stage = replace(stage, protocol=replace(self.protocol, chair=chair))
+            schedule = replace(schedule, protocol=replace(self.protocol, chair=chair))
         if name in self.names and name != replacing and (self.agent == self.names.index(name)).any():
             raise HawkdoveError(f"{name!r} already sits on the committee. Give the new agent another name.")
         names = self.names if name in self.names else (*self.names, name)
-        agent = np.where(seats, names.index(name), stage.agent)
-        return replace(stage, names=names, agent=agent, role=np.where(seats, role, stage.role))
+        agent = np.where(seats, names.index(name), schedule.agent)
+        return replace(schedule, names=names, agent=agent, role=np.where(seats, role, schedule.role))
 
     def _written(self, script: Script) -> np.ndarray:
         """A script as codes, ``[round, meeting]``."""
@@ -218,8 +218,8 @@ class Stage:
         return replace(self, script=script)
 
 
-def undisturbed(before: Stage, after: Stage) -> np.ndarray:
-    """The seats whose logged opening vote came after nothing that differs between the stages."""
+def undisturbed(before: Schedule, after: Schedule) -> np.ndarray:
+    """The seats whose logged opening vote came after nothing that differs between the schedules."""
     logged = before.opening != SILENT
     if before.protocol.private_opening:
         return logged

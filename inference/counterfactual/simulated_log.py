@@ -8,11 +8,11 @@ import pandas as pd
 
 from beliefs.log import Log
 from beliefs.simulate import Debates
-from inference.counterfactual.schedule import Stage
+from inference.counterfactual.schedule import Schedule
 
 
 def as_log(
-    stage: Stage,
+    schedule: Schedule,
     debates: Debates,
     personas: Mapping[str, str | None],
     evidence: pd.DataFrame | None,
@@ -22,17 +22,17 @@ def as_log(
 
     ``personas`` are the newcomers'.
     """
-    log, source = stage.log, stage.log.votes
-    spoke = (stage.turn >= 0) & (np.arange(len(stage.turn))[:, None, None] < debates.rounds[0])
+    log, source = schedule.log, schedule.log.votes
+    spoke = (schedule.turn >= 0) & (np.arange(len(schedule.turn))[:, None, None] < debates.rounds[0])
     round_, seat, meeting = np.nonzero(spoke)
-    order = np.lexsort((seat, stage.turn[spoke], round_, meeting))
+    order = np.lexsort((seat, schedule.turn[spoke], round_, meeting))
     round_, seat, meeting = round_[order], seat[order], meeting[order]
     votes = pd.DataFrame(
         {
-            "meeting": log.meetings[stage.meetings[meeting]],
+            "meeting": log.meetings[schedule.meetings[meeting]],
             "round": round_,
-            "turn": stage.turn[round_, seat, meeting].astype(np.int64),
-            "agent": pd.Index(stage.names)[stage.agent[seat, meeting]],
+            "turn": schedule.turn[round_, seat, meeting].astype(np.int64),
+            "agent": pd.Index(schedule.names)[schedule.agent[seat, meeting]],
             "label": pd.Categorical.from_codes(
                 debates.votes[round_, seat, 0, meeting], dtype=source["label"].dtype
             ),
@@ -47,4 +47,4 @@ def as_log(
     votes = votes.join(source.drop_duplicates("meeting").set_index("meeting")[facts], on="meeting")
     votes = votes[source.columns.intersection(votes.columns)]
     evidence = None if evidence is None else evidence.loc[votes["case"].unique()]
-    return replace(log, _votes=votes, protocol=stage.protocol, _evidence=evidence)
+    return replace(log, _votes=votes, protocol=schedule.protocol, _evidence=evidence)

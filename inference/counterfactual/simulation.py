@@ -1,4 +1,4 @@
-"""Playing a stage many times over, under each posterior draw."""
+"""Playing a schedule many times over, under each posterior draw."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,14 +13,14 @@ import numpy as np
 import pandas as pd
 
 from beliefs.rules import Array
-from beliefs.simulate import Debates, Plan, Rules, simulate
-from beliefs.update import Heard, Mind, Scale, apart
-from inference.counterfactual import discrepancy as doubt
-from inference.counterfactual.newcomers import Cast, name_number
+from beliefs.simulate import Debates, Agenda, Rules, simulate
+from beliefs.update import Heard, Traits, Scale, barrier
+from inference.counterfactual import discrepancy
+from inference.counterfactual.newcomers import Lineup, name_number
 from inference.compiling import compiled
 from inference.model.design import Design
-from inference.counterfactual.discrepancy import Doubt
-from inference.counterfactual.schedule import Stage
+from inference.counterfactual.discrepancy import Novelty
+from inference.counterfactual.schedule import Schedule
 from inference.workers import in_threads
 
 TILE = 8000
@@ -29,23 +29,23 @@ CALL = 400_000
 """One compiled call plays several draws, up to about this many votes."""
 
 
-class Set(NamedTuple):
-    """A stage as the simulator takes it. Arrays end in the debate: one repeat of one meeting."""
+class Tiles(NamedTuple):
+    """A schedule as the simulator takes it. Arrays end in the debate: one repeat of one meeting."""
 
-    plan: Plan
+    agenda: Agenda
     role: Array
     easy: Array
     regressors: Array
     """``[feature, debate]``"""
 
 
-class Draw(NamedTuple):
+class DrawBatch(NamedTuple):
     """One posterior draw."""
 
     precision: Array
     emission: Array
     usual_peers: Array
-    cast: Cast
+    lineup: Lineup
     evidence: Array
     """``[direction, debate]``"""
     unknown: Array | None
@@ -54,39 +54,39 @@ class Draw(NamedTuple):
     """Picks its random numbers."""
 
 
-def _tile(how: Rules, stage: Set, draw: Draw, novel: Doubt, seed: Array) -> Debates:
+def _tile(how: Rules, schedule: Tiles, draw: DrawBatch, novel: Novelty, seed: Array) -> Debates:
     key, own, cases = jax.random.split(jax.random.fold_in(seed, draw.number), 3)
-    cast, evidence = jax.tree.map(lambda traits: traits[..., stage.role], draw.cast), draw.evidence[:, None]
-    if cast.slope_offsets is not None:
-        evidence += (cast.slope_offsets * stage.regressors[:, None]).sum(1)
+    lineup, evidence = jax.tree.map(lambda traits: traits[..., schedule.role], draw.lineup), draw.evidence[:, None]
+    if lineup.slope_offsets is not None:
+        evidence += (lineup.slope_offsets * schedule.regressors[:, None]).sum(1)
     if draw.unknown is not None:
-        shape = len(evidence), 1, len(stage.easy)
+        shape = len(evidence), 1, len(schedule.easy)
         evidence += draw.unknown * jax.random.normal(
-            jax.random.fold_in(cases, stage.plan.debate[0]), shape, jnp.float32
+            jax.random.fold_in(cases, schedule.agenda.debate[0]), shape, jnp.float32
         )
-    by_situation = doubt.combined(novel.pattern, novel.size[:, None]).ravel()
-    by_situation, noise = apart((by_situation, jax.random.normal(own, (2,), jnp.float32)))
-    strange = novel.role[stage.role]
+    by_situation = discrepancy.combined(novel.pattern, novel.size[:, None]).ravel()
+    by_situation, noise = barrier((by_situation, jax.random.normal(own, (2,), jnp.float32)))
+    strange = novel.role[schedule.role]
 
-    def adjust(mind: Mind, heard: Heard, round_: Array) -> tuple[Mind, Array]:
+    def adjust(traits: Traits, heard: Heard, round_: Array) -> tuple[Traits, Array]:
         count = heard.count.astype(jnp.int16)
-        situation = apart(doubt.pattern(heard, round_, stage.easy) + doubt.PATTERNS * count)
+        situation = barrier(discrepancy.pattern(heard, round_, schedule.easy) + discrepancy.PATTERNS * count)
         novelty = by_situation.at[situation].get(mode="clip", wrap_negative_indices=False)
-        return doubt.shaken(mind, apart(doubt.combined(novelty, strange)), noise), jnp.where(
+        return discrepancy.perturbed(traits, barrier(discrepancy.combined(novelty, strange)), noise), jnp.where(
             count > 0, situation, -1
         )
 
-    scale = Scale(draw.precision, draw.emission if cast.emission is None else cast.emission, draw.usual_peers)
-    return simulate(key, scale, cast.mind, cast.voice, evidence, stage.plan, how, adjust)
+    scale = Scale(draw.precision, draw.emission if lineup.emission is None else lineup.emission, draw.usual_peers)
+    return simulate(key, scale, lineup.traits, lineup.voice, evidence, schedule.agenda, how, adjust)
 
 
 @compiled(0)
-def _play(how: Rules, tiles: Set, draws: Draw, novel: Doubt, seed: Array) -> Debates:
-    """The debates of a stage that leads with an axis of tiles, under draws that lead with one of their own."""
+def _play(how: Rules, tiles: Tiles, draws: DrawBatch, novel: Novelty, seed: Array) -> Debates:
+    """The debates of a schedule that leads with an axis of tiles, under draws that lead with one of their own."""
 
-    def under(draw: Draw) -> Debates:
-        def one(tile: tuple[Set, Array]) -> Debates:
-            return _tile(how, apart(tile[0]), apart(draw._replace(evidence=tile[1])), novel, seed)
+    def under(draw: DrawBatch) -> Debates:
+        def one(tile: tuple[Tiles, Array]) -> Debates:
+            return _tile(how, barrier(tile[0]), barrier(draw._replace(evidence=tile[1])), novel, seed)
 
         evidence = draw.evidence.reshape(len(draw.evidence), *tiles.easy.shape).swapaxes(0, 1)
         played = jax.lax.map(one, (tiles, evidence))
@@ -95,13 +95,13 @@ def _play(how: Rules, tiles: Set, draws: Draw, novel: Doubt, seed: Array) -> Deb
     return jax.lax.map(under, draws)
 
 
-def _missing_rates(design: Design, stage: Stage) -> np.ndarray:
+def _missing_rates(design: Design, schedule: Schedule) -> np.ndarray:
     """The chance of an unreadable vote: the member's logged rate, times its case's shrunken excess."""
     member, lost = design.roster.member, design.history.label < 0
     rates = np.bincount(member, lost) / np.bincount(member)
     excess = (np.bincount(design.case, lost) + 1) / (np.bincount(design.case, rates[member]) + 1)
     per_role = np.append(rates[design.pooling.member], lost.mean())
-    return np.minimum(per_role[np.minimum(stage.role, len(per_role) - 1)] * excess[stage.case], 0.99)
+    return np.minimum(per_role[np.minimum(schedule.role, len(per_role) - 1)] * excess[schedule.case], 0.99)
 
 
 def _easy(design: Design) -> np.ndarray:
@@ -109,25 +109,25 @@ def _easy(design: Design) -> np.ndarray:
     rows = design.readable[design.log.votes["round"].to_numpy()[design.readable] == 0]
     counts = np.zeros((len(design.log.labels), len(design.regressors)))
     np.add.at(counts, (design.history.label[rows], design.case[rows]), 1)
-    return counts.max(0) >= doubt.EASY * counts.sum(0)
+    return counts.max(0) >= discrepancy.EASY * counts.sum(0)
 
 
 @dataclass(frozen=True, eq=False)
-class Rehearsal:
+class Simulation:
     """One committee, ready to be simulated."""
 
     design: Design
-    stage: Stage
+    schedule: Schedule
     terms: dict[str, np.ndarray]
     """Posterior draws, on the first axis."""
-    cast: Cast
+    lineup: Lineup
     evidence: pd.DataFrame | None
     """A row per case of the log, or per unseen meeting."""
     usual_peers: float
     repeats: int
     seed: int
     unseen: tuple[str, ...] = ()
-    """The meetings' names, if they were never debated and only borrow the stage's committee."""
+    """The meetings' names, if they were never debated and only borrow the schedule's committee."""
 
     def __len__(self) -> int:
         return len(self.terms["precision"])
@@ -136,7 +136,7 @@ class Rehearsal:
     def regressors(self) -> np.ndarray:
         """``[meeting, feature]``"""
         every = self.design.features.of(self.evidence, len(self.design.regressors))
-        return every if self.unseen else every[self.stage.case]
+        return every if self.unseen else every[self.schedule.case]
 
     @cached_property
     def _places(self) -> tuple[np.ndarray, np.ndarray]:
@@ -144,77 +144,77 @@ class Rehearsal:
 
         Scenarios on any number of meetings then share compiled code.
         """
-        seats, meetings = self.stage.role.shape
+        seats, meetings = self.schedule.role.shape
         size = meetings * self.repeats
         size = 1 << (size - 1).bit_length() if self.repeats >= 8 else size
         tiles = math.ceil(size / math.ceil(TILE / seats))
         return np.divmod(np.arange(tiles * math.ceil(size / tiles)).reshape(tiles, -1), meetings)
 
     @cached_property
-    def _set(self) -> Set:
-        stage = self.stage
-        meetings = self.unseen or stage.log.meetings[stage.meetings]
-        plan = Plan(
-            turn=stage.turn.astype(np.int16),
-            script=stage.script,
-            agent=np.array([*map(name_number, stage.names), 0], np.uint32)[stage.agent],
+    def _tiles(self) -> Tiles:
+        schedule = self.schedule
+        meetings = self.unseen or schedule.log.meetings[schedule.meetings]
+        agenda = Agenda(
+            turn=schedule.turn.astype(np.int16),
+            script=schedule.script,
+            agent=np.array([*map(name_number, schedule.names), 0], np.uint32)[schedule.agent],
             debate=np.array([name_number(name) for name in meetings], np.uint32),
-            chair=stage.chair(),
-            missing=_missing_rates(self.design, stage).astype(np.float32),
-            allowed=None if self.design.allowed is None or self.unseen else stage.allowed,
+            chair=schedule.chair(),
+            missing=_missing_rates(self.design, schedule).astype(np.float32),
+            allowed=None if self.design.allowed is None or self.unseen else schedule.allowed,
         )
-        regressors, easy = self.regressors.T.astype(np.float32), _easy(self.design)[stage.case]
-        whole, (repeat, meeting) = Set(plan, stage.role.astype(np.int32), easy, regressors), self._places
+        regressors, easy = self.regressors.T.astype(np.float32), _easy(self.design)[schedule.case]
+        whole, (repeat, meeting) = Tiles(agenda, schedule.role.astype(np.int32), easy, regressors), self._places
         tiles = jax.tree.map(lambda part: np.moveaxis(part[..., meeting], -2, 0), whole)
-        debate = tiles.plan.debate + repeat.astype(np.uint32) * np.uint32(0x9E3779B1)
-        return jax.device_put(tiles._replace(plan=tiles.plan._replace(debate=debate)))
+        debate = tiles.agenda.debate + repeat.astype(np.uint32) * np.uint32(0x9E3779B1)
+        return jax.device_put(tiles._replace(agenda=tiles.agenda._replace(debate=debate)))
 
     @cached_property
     def _rules(self) -> Rules:
-        stage, protocol = self.stage, self.stage.protocol
-        heard_from = int(protocol.private_opening) if stage.peers else len(stage.turn)
+        schedule, protocol = self.schedule, self.schedule.protocol
+        heard_from = int(protocol.private_opening) if schedule.peers else len(schedule.turn)
         return Rules(
             protocol.stop == "unanimity",
             protocol.decision,
-            stage.log.ordered,
+            schedule.log.ordered,
             heard_from,
-            blind_opening=bool(stage.turn[0].max() <= 0),
+            blind_opening=bool(schedule.turn[0].max() <= 0),
         )
 
     @cached_property
     def _evidence(self) -> Callable[[np.ndarray], np.ndarray]:
-        terms, case = self.terms, self.stage.case
+        terms, case = self.terms, self.schedule.case
         if self.unseen:
             return lambda i: terms["intercept"][i][..., None] + terms["slopes"][i] @ self.regressors.T
         change = (self.regressors - self.design.regressors[case]).T
         return lambda i: terms["evidence"][i][..., case] + terms["slopes"][i] @ change
 
     @cached_property
-    def no_doubt(self) -> Doubt:
+    def no_novelty(self) -> Novelty:
         """Nothing is new."""
-        sizes = doubt.PATTERNS, len(self.stage.agent) + 1, self.cast.voice.shape[1]
-        return Doubt(*(np.zeros(size, np.float32) for size in sizes))
+        sizes = discrepancy.PATTERNS, len(self.schedule.agent) + 1, self.lineup.voice.shape[1]
+        return Novelty(*(np.zeros(size, np.float32) for size in sizes))
 
-    def play(self, numbers: Sequence[int], novel: Doubt | None = None) -> list[Debates]:
+    def play(self, numbers: Sequence[int], novel: Novelty | None = None) -> list[Debates]:
         """Debates ``[..., repeat, meeting]`` for each of these draws. Past the last, draws recur with new luck."""
-        i, meetings = np.array(numbers) % len(self), len(self.stage.meetings)
-        draws = Draw(
+        i, meetings = np.array(numbers) % len(self), len(self.schedule.meetings)
+        draws = DrawBatch(
             self.terms["precision"][i],
             self.terms["emission"][i],
             np.full(len(i), self.usual_peers, np.float32),
-            jax.tree.map(lambda traits: traits[i], self.cast),
+            jax.tree.map(lambda traits: traits[i], self.lineup),
             self._evidence(i).astype(np.float32).take(self._places[1].ravel(), -1),
             self.terms["case_spread"][i] if self.unseen else None,
             np.array(numbers, np.uint32),
         )
         seed = np.random.default_rng(self.seed).integers(2**32, size=2, dtype=np.uint32)
-        played = _play(self._rules, self._set, draws, novel or self.no_doubt, seed)
+        played = _play(self._rules, self._tiles, draws, novel or self.no_novelty, seed)
         parts = (np.asarray(part)[..., : self.repeats * meetings] for part in played)
         shaped = (part.reshape(*part.shape[:-1], self.repeats, meetings) for part in parts)
         return [Debates(*each) for each in zip(*shaped, strict=True)]
 
     def each[T](self, work: Callable[[Sequence[int]], Iterable[T]], numbers: Sequence[int]) -> Iterator[T]:
         """One result for each of these draws, from ``work`` on as many at a time as are best played together."""
-        size = min(math.ceil(CALL / self.stage.turn[..., 0].size / self._places[0].size), 16)
+        size = min(math.ceil(CALL / self.schedule.turn[..., 0].size / self._places[0].size), 16)
         blocks = batched([*numbers, *[numbers[-1]] * (-len(numbers) % size)], size)
         return islice(chain.from_iterable(in_threads(lambda some: list(work(some)), blocks)), len(numbers))

@@ -278,7 +278,7 @@ class Situation(NamedTuple):
 def _per_vote(table: Array, spell: np.ndarray) -> Array:
     """``table[:, spell]``. For a small roster a matrix product is several times faster, both ways."""
     if table.shape[1] > 32:
-        return update.apart(table)[:, spell]
+        return update.barrier(table)[:, spell]
     return table @ jax.nn.one_hot(spell, table.shape[1], dtype=table.dtype, axis=0)
 
 

@@ -14,7 +14,7 @@ from jax import Array
 from jax.experimental.sparse import BCSR
 from scipy.sparse import csr_array
 
-from beliefs.update import Belief, apart
+from beliefs.update import Belief, barrier
 
 REACH = 5.0
 """How many residual standard deviations the grid extends past the outermost case."""
@@ -32,7 +32,7 @@ def _sparse(matrix: csr_array) -> BCSR:
     return BCSR(arrays, shape=matrix.shape)
 
 
-class Tally(NamedTuple):
+class KindCounts(NamedTuple):
     """How many votes of each kind each case has."""
 
     by_case: BCSR
@@ -46,14 +46,14 @@ class Tally(NamedTuple):
 
 
 @jax.custom_vjp
-def by_case(tally: Tally, values: Array) -> Array:
+def by_case(counts: KindCounts, values: Array) -> Array:
     """Sum ``[kind, node]`` over each case's votes, to ``[case, node]``. Both passes are sparse products."""
-    return tally.by_case @ values
+    return counts.by_case @ values
 
 
 by_case.defvjp(
-    lambda tally, values: (tally.by_case @ values, tally),
-    lambda tally, cotangent: (None, tally.by_kind @ cotangent),
+    lambda counts, values: (counts.by_case @ values, counts),
+    lambda counts, cotangent: (None, counts.by_kind @ cotangent),
 )
 
 
@@ -94,7 +94,7 @@ def vote_chances(belief: Belief, likelihood: Array, tilts: Array, group: Array) 
     weights = relative(belief.scores)[:, None] * (jnp.arange(tilts.shape[1])[:, None] == group)
     by_node = relative(tilts).reshape(-1, tilts.shape[-1])
     total, voted = (
-        apart(w.reshape(len(by_node), -1).T) @ by_node for w in (weights, weights * likelihood[:, None])
+        barrier(w.reshape(len(by_node), -1).T) @ by_node for w in (weights, weights * likelihood[:, None])
     )
     return (
         belief.kept[:, None] * (voted / total).astype(jnp.float32)
@@ -108,9 +108,9 @@ def _weights(logs: Array) -> tuple[Array, Array]:
     The barriers keep XLA from fusing a temporary array into a sum. Inside a loop, while every core is busy,
     it holds on to each such array until the loop ends.
     """
-    logs = apart(logs)
+    logs = barrier(logs)
     top = logs.max(1)
-    return apart(jnp.exp(logs - top[:, None])), top
+    return barrier(jnp.exp(logs - top[:, None])), top
 
 
 @jax.custom_jvp
@@ -126,7 +126,7 @@ def _log_sum_change(logs: tuple[Array], changes: tuple[Array]) -> tuple[Array, A
     return top + jnp.log(total), (weights * changes[0]).sum(1) / total
 
 
-class Grid(NamedTuple):
+class EvidenceGrid(NamedTuple):
     """Each case's evidence, discretised."""
 
     nodes: Array

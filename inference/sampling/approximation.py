@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from inference.sampling import variational as gaussian
+from inference.sampling import variational
 from inference.sampling.convergence import MAX_GRID_ERROR, Audit, Convergence, rhat_and_ess
 from inference.model.design import Design
 from inference.model.draws import Draws
@@ -22,7 +22,7 @@ UNAUDITED = ("emission", "cutpoints", "sharpness")
 def _draw(design: Design, size: int, rng: np.random.Generator) -> tuple[Draws, int, bool]:
     """Independent draws as one chain, the size of the grid, and whether the search settled on a fine one."""
     target, metric = prepare(design, rng)
-    metric, settled = gaussian.nearest(target, metric, rng)
+    metric, settled = variational.nearest(target, metric, rng)
     if target.spec.nodes:
         settled &= (
             target.grid_error([metric.scatter(rng) for _ in range(4)], target.spec.nodes) < MAX_GRID_ERROR
@@ -70,7 +70,7 @@ def _gaps(exact: Draws, near: Draws, whole: Draws | None) -> dict[str, tuple[flo
 def approximate(
     design: Design, effort: Effort, seed: int, progress: bool
 ) -> tuple[Draws, Convergence, dict[str, Any]]:
-    """As `sampling.sample`. The convergence is that of the audit's NUTS run, and the settings hold the audit."""
+    """As `driver.sample`. The convergence is that of the audit's NUTS run, and the settings hold the audit."""
     rng, size = np.random.default_rng(seed), effort.chains * effort.draws
     with tqdm(desc="Approximating", bar_format="{desc}", disable=not progress, leave=False):
         draws, nodes, settled = _draw(design, size, rng)

@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 from tqdm import tqdm
 
-from inference.sampling import mass_matrix as geometry
+from inference.sampling import mass_matrix
 from inference.sampling.convergence import MAX_GRID_ERROR, Convergence, assess
 from inference.model.design import Design
 from inference.model.draws import Draws
@@ -21,7 +21,7 @@ FEW_GRIDS = (32, 64, 96, 128, 256, 512, 768)
 MANY_CASES = 2000
 """Below this, compiling for one more size of grid costs more than sampling on a finer one."""
 SLACK = 200.0
-"""See `geometry.locate`. Most unordered residuals owe their precision to a wall, and grow with the spread."""
+"""See `mass_matrix.locate`. Most unordered residuals owe their precision to a wall, and grow with the spread."""
 EVIDENCE_VALUES = 2e7
 """Draws of the cases' evidence are thinned to about this many numbers."""
 WATCHED_CASES = 500
@@ -50,7 +50,7 @@ def _collapsed(design: Design, kinds: np.ndarray, rng: np.random.Generator) -> t
     """The collapsed form on the smallest grid that is accurate around the mode, if there is one."""
     grids = _grids(design)
     for size in (32, 128, 256, 768) if grids is GRIDS else (96, 256, 768):
-        target, metric = geometry.locate(Target.of(design, kinds, size))
+        target, metric = mass_matrix.locate(Target.of(design, kinds, size))
         points = [metric.scatter(rng, 0.7) for _ in range(5)]
         for used in grids:
             if used <= size and target.grid_error(points, used) < MAX_GRID_ERROR / 4:
@@ -70,7 +70,7 @@ def prepare(
         worthwhile = collapse or kinds.max() < max(300, len(kinds) / 4)
         if worthwhile and (found := _collapsed(design, kinds, rng)):
             return found
-    return geometry.locate(Target.of(design, design.kinds(by_case=True), 0), slack)
+    return mass_matrix.locate(Target.of(design, design.kinds(by_case=True), 0), slack)
 
 
 def evidence_stride(design: Design, total: int, per_chain: int) -> int:

@@ -14,7 +14,7 @@ import numpy as np
 from jax import Array
 from numpyro import handlers
 
-from beliefs.update import apart
+from beliefs.update import barrier
 from inference.model import hierarchy as model
 from inference.compiling import compiled
 from inference.model.design import Votes
@@ -59,7 +59,7 @@ def _luck(seed: Array, guide: Guide) -> _Luck:
     (free, cases), (first, second) = guide.centre.shape, jax.random.split(seed)
     normal = jax.random.normal(first, (SWEEPS, free, cases + len(guide.loadings)), jnp.float32)
     uniform = jax.random.uniform(second, (SWEEPS, (_freedom(free) + free) // 2 + 2, cases + 1), jnp.float32)
-    logs = apart(jnp.log(1 - uniform[..., 1:]))
+    logs = barrier(jnp.log(1 - uniform[..., 1:]))
     return _Luck(
         noise=normal[..., :cases],
         turn=jnp.exp(logs[:, 0] * free / 25),
@@ -86,19 +86,19 @@ class _Moves(NamedTuple):
     def placed(self, standard: Array) -> tuple[Array, Array]:
         """`_State.evidence` and `_State.fit`."""
         (free, cases), axes = standard.shape, self.spec.axes.astype(np.float32)
-        evidence = apart(self.guide.centre + (self.guide.root * standard).sum(1))
-        by_vote = apart(apart(axes @ evidence).T[self.votes.case]).T
-        each = apart(self.situation.log_likelihood(by_vote) * self.votes.weight)
+        evidence = barrier(self.guide.centre + (self.guide.root * standard).sum(1))
+        by_vote = barrier(barrier(axes @ evidence).T[self.votes.case]).T
+        each = barrier(self.situation.log_likelihood(by_vote) * self.votes.weight)
         student = -(_freedom(free) + free) / 2 * jnp.log(_freedom(free) + (standard**2).sum(0))
         return evidence, jax.ops.segment_sum(each, self.votes.case, cases) - student
 
     def cases(self, state: _State, luck: _Luck) -> _State:
         """A turn towards a draw from the guide keeps the guide, so only the posterior's ratio to it decides."""
         scale = jnp.sqrt((_freedom(len(state.standard)) + (state.standard**2).sum(0)) / luck.chi_square)
-        standard = apart(jnp.sqrt(1 - luck.turn**2) * state.standard + luck.turn * scale * luck.noise)
+        standard = barrier(jnp.sqrt(1 - luck.turn**2) * state.standard + luck.turn * scale * luck.noise)
         evidence, fit = self.placed(standard)
         further = ((evidence - state.expected) ** 2 - (state.evidence - state.expected) ** 2).sum(0)
-        taken = apart(fit - state.fit - further / (2 * state.spread**2) > luck.bar)
+        taken = barrier(fit - state.fit - further / (2 * state.spread**2) > luck.bar)
         return state._replace(
             standard=jnp.where(taken, standard, state.standard),
             evidence=jnp.where(taken, evidence, state.evidence),
@@ -139,7 +139,7 @@ def stir(spec: Spec, layout: Layout, data: Data, guide: Guide, point: Point, see
     """Another point, by moves that leave the posterior as it is. Cases without votes follow the prior."""
     values, luck = sites(layout, point), partial(jax.random.fold_in, seed)
     terms = handlers.substitute(model.prior, values)(spec, data)
-    moves = _Moves(spec, guide, data.votes, apart(model.situation(terms, data)))
+    moves = _Moves(spec, guide, data.votes, barrier(model.situation(terms, data)))
     expected = spec.axes.T @ model.expected_evidence(terms, data.regressors)
     evidence = expected + point.cases * model.centring(data, "residual", terms["case_spread"])[1]
     standard = (guide.inverse_root * (evidence.astype(jnp.float32) - guide.centre)).sum(1)

@@ -15,8 +15,8 @@ import numpy as np
 from jax import Array
 from numpyro.infer.hmc_util import IntegratorState, build_tree, euclidean_kinetic_energy, velocity_verlet
 
-from beliefs.update import apart
-from inference.sampling import mass_matrix as geometry
+from beliefs.update import barrier
+from inference.sampling import mass_matrix
 from inference.compiling import compiled
 from inference.sampling.mass_matrix import Metric
 from inference.sampling.proposal import Guide
@@ -28,7 +28,7 @@ from inference.sampling.transport import Warp, learn
 MAX_DEPTH = 9
 TUNING_DEPTH = 7
 TIGHTENING = 1.5
-"""See `warping.learn`. The joint form has none, since its gradients also carry the held residuals' noise."""
+"""See `transport.learn`. The joint form has none, since its gradients also carry the held residuals' noise."""
 CAUTION = 2.5
 """Each retuning divides the rate of rejections by this."""
 ROUGH = 0.8
@@ -69,7 +69,7 @@ class Frame(NamedTuple):
     def state(self, position: Array, origin: Point, density: Callable[[Point], tuple[Array, Point]]) -> State:
         """With the potential and its gradient, from those in the model's coordinates."""
         (point, volume), pull = jax.vjp(lambda at: self.point(at, origin), position)
-        value, gradient = density(apart(point))
+        value, gradient = density(barrier(point))
         return State(position, value - volume, pull((gradient, -1.0))[0])
 
 
@@ -210,7 +210,7 @@ class Sampler:
         rejection = self.rejection / CAUTION if self.rejection else 0.12
         for window in (draws // 4, draws // 2):
             points = self._tune(window, rejection)
-            metric, moves, gradients = geometry.refine(self.target, self.frame.metric, points)
+            metric, moves, gradients = mass_matrix.refine(self.target, self.frame.metric, points)
             self.frame = Frame(metric, learn(metric.root, moves, gradients, 0 if self.guide else TIGHTENING))
             if self.guide and len(points) >= BATCH:
                 self.guide = jax.device_put(Guide.of(self.target, points, self.chains[0].rng))

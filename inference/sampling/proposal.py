@@ -1,4 +1,4 @@
-"""What warm-up has learnt about each case's evidence, for `stirring.stir` to propose from."""
+"""What warm-up has learnt about each case's evidence, for `gibbs.stir` to propose from."""
 
 import math
 from collections.abc import Sequence

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import hawkdove as hd
 from inference.sampling import approximation
-from inference.sampling import variational as gaussian
+from inference.sampling import variational
 from inference.sampling.mass_matrix import Metric
 from inference.sampling.target import Point
 
@@ -38,7 +38,7 @@ def test_a_gaussian_posterior_is_found_from_a_wrong_start(seed, free):
     start = Metric(
         origin, np.eye(size), np.zeros((free, cases, size)), np.eye(free)[..., None].repeat(cases, 2)
     )
-    found, settled = gaussian.nearest(SimpleNamespace(energy=energy), start, rng)
+    found, settled = variational.nearest(SimpleNamespace(energy=energy), start, rng)
     assert settled
     for ours, real in zip(found.centre, mean, strict=True):
         assert ours == pytest.approx(real, abs=0.05)

@@ -10,7 +10,7 @@ import hawkdove as hd
 from inference.checks.predictive import _logged_votes, statistics
 from inference.checks.refits import design_of
 from inference.model.design import Options
-from inference.counterfactual.schedule import Stage
+from inference.counterfactual.schedule import Schedule
 
 LABELS = ["Lower", "Hold", "Raise"]
 
@@ -55,8 +55,8 @@ def test_statistics_of_ragged_logs_match_a_count_by_hand(debates):
         for agent, label in votes.items()
     ]
     log = hd.read_log(pd.DataFrame(rows, columns=["meeting", "round", "agent", "label"]))
-    stage = Stage.of(design_of(log, Options()), np.arange(len(debates)), log.protocol)
-    found = statistics(_logged_votes(stage), np.array([len(debate) for debate in debates]), 3)
+    schedule = Schedule.of(design_of(log, Options()), np.arange(len(debates)), log.protocol)
+    found = statistics(_logged_votes(schedule), np.array([len(debate) for debate in debates]), 3)
     np.testing.assert_allclose(found, by_hand(rows))
 
 

@@ -54,7 +54,7 @@ def test_a_second_run_of_a_command_finds_all_its_code_compiled(tmp_path):
 LONG_TRAJECTORIES = """
 import resource, jax, numpy as np, pandas as pd, hawkdove as hd
 from inference.sampling import nuts
-from inference.sampling import driver as sampling
+from inference.sampling import driver
 from inference.checks.refits import design_of
 from inference.model.design import Options
 
@@ -62,7 +62,7 @@ votes = hd.example_log().votes.drop(columns="case")
 log = hd.read_log(pd.concat([votes.assign(meeting=votes["meeting"] + f" {i}") for i in range(60)]))
 rng = np.random.default_rng(0)
 with jax.enable_x64():
-    target, metric = sampling.prepare(design_of(log, Options()), rng)
+    target, metric = driver.prepare(design_of(log, Options()), rng)
     chains = [nuts.Chain(metric.scatter(own, 0.1), own, 1e-3) for own in rng.spawn(2)]
     sampler = nuts.Sampler.at(target, metric, chains, lambda: None)
     for depth in (2, 9):

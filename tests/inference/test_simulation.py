@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import hawkdove as hd
-from inference.counterfactual import discrepancy as doubt
+from inference.counterfactual import discrepancy
 from inference.counterfactual.scenario import Scenario
 
 LEANS = {"dove1": -0.4, "centre1": 0.0, "hawk1": 0.4}
@@ -161,7 +161,7 @@ def test_new_situations_widen_the_interval_of_a_fit_that_has_no_doubt_of_its_own
 
 
 def test_sizes_are_new_by_their_distance_from_those_logged():
-    assert doubt.new_sizes(np.array([0, 2, 2, 4]), 8)[[1, 2, 3, 4, 8]] == pytest.approx(
+    assert discrepancy.new_sizes(np.array([0, 2, 2, 4]), 8)[[1, 2, 3, 4, 8]] == pytest.approx(
         [0.5, 0, 0.25, 0, 0.5]
     )
 

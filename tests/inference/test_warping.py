@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from inference.sampling import transport as warping
+from inference.sampling import transport
 from inference.sampling.mass_matrix import rounder
 from inference.sampling.transport import LEADERS, Warp
 
@@ -50,6 +50,6 @@ def test_a_ridge_and_a_funnel_are_straightened_on_fresh_draws():
     centre = draws.mean(0)
     root = rounder(np.linalg.cholesky(np.cov(draws.T)), draws - centre, gradients)
     with jax.enable_x64():
-        maps = Warp.linear(root), warping.learn(root, draws - centre, gradients, 0)
+        maps = Warp.linear(root), transport.learn(root, draws - centre, gradients, 0)
         before, after = (float(warping._misfit(m, fresh - centre, fresh_gradients)[0][0]) for m in maps)
     assert after < before / 4
