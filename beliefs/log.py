@@ -112,7 +112,10 @@ class Log:
         return marks.reindex(columns=list(self.labels), fill_value=0).to_numpy(bool).T
 
     def outcomes(self) -> pd.DataFrame:
-        """Per meeting: each label's share of the decision, then ``unanimous``, ``tied`` and ``rounds``."""
+        """Per meeting: each label's share of the decision, then ``unanimous``, ``tied`` and ``rounds``.
+
+        All but ``rounds`` count each member's latest readable vote.
+        """
         votes = self._votes.assign(place=pd.factorize(self._votes["meeting"])[0])
         size = len(self.meetings)
 
@@ -123,14 +126,13 @@ class Log:
 
         latest = votes.dropna(subset="label").drop_duplicates(["place", "agent"], keep="last")
         last = votes.drop_duplicates(["place", "agent"], keep="last")
-        missing = np.bincount(last["place"][last["label"].isna()], minlength=size)
         rank = {name: i for i, name in enumerate(self.protocol.chair)}
         seated = last[last["agent"].isin(rank)].sort_values("agent", key=lambda names: names.map(rank))
         chairs = latest.merge(seated.drop_duplicates("place")[["place", "agent"]])
         counts = tally(latest)
         shares = rules.decide(counts, self.protocol.decision, self.ordered, tally(chairs))
         return pd.DataFrame(shares.T, index=self.meetings, columns=list(self.labels)).assign(
-            unanimous=rules.unanimous(counts, missing),
+            unanimous=rules.unanimous(counts),
             tied=rules.tied(counts),
             rounds=votes.groupby("place")["round"].max().to_numpy() + 1,
         )

@@ -42,8 +42,8 @@ class Protocol:
             raise HawkdoveError("A casting vote needs a chair: name the agent with chair=.")
 
 
-def unanimous(counts: Array, missing: Array) -> Array:
-    """Whether all agree. ``missing`` counts the members whose latest vote is unreadable."""
+def unanimous(counts: Array, missing: Array = 0) -> Array:
+    """Whether all agree. The stop rule also passes how many members' last vote is ``missing``, and waits for those."""
     xp = counts.__array_namespace__()
     return (xp.sum(counts > 0, axis=0) == 1) & (missing == 0)
 

@@ -13,11 +13,10 @@ import jax.numpy as jnp
 from jax.extend.random import threefry2x32_p
 
 from beliefs import rules, update
+from beliefs.hearing import MISSING, SILENT, Heard, Memory, hear, one_hot
 from beliefs.rules import Array
-from beliefs.update import Belief, Heard, Traits, Scale, barrier
+from beliefs.update import Belief, Scale, Traits, barrier
 
-MISSING = -1
-SILENT = -2
 FREE = -3
 """In a script: the model decides."""
 
@@ -37,6 +36,8 @@ class Agenda(NamedTuple):
     """The chance that a vote is unreadable."""
     allowed: Array | None
     """``[label, debate]``"""
+    hears: Array | None
+    """``[round, listener, speaker, debate]``, or None if everyone hears everyone."""
 
 
 class Rules(NamedTuple):
@@ -59,45 +60,42 @@ class Debates(NamedTuple):
     decision: Array
     """``[label, debate]``"""
     unanimous: Array
+    """Whether the members' latest readable votes agree."""
     tied: Array
     rounds: Array
     watched: Array
     """``[round, seat, debate]``: the number that the ``adjust`` hook gave each freely cast vote, else −1."""
 
 
-class _Floor(NamedTuple):
-    first: Array
-    last: Array
-    public: Array
+class _State(NamedTuple):
+    memory: Memory
     readable: Array
+    """Each seat's latest readable vote."""
     watched: Array
 
-    def after(self, vote: Array, speaks: Array, audible: Array) -> "_Floor":
+    def after(self, vote: Array, speaks: Array, audible: Array) -> "_State":
         vote = barrier(vote)
         return self._replace(
-            first=jnp.where(speaks & (self.first == SILENT), vote, self.first),
-            last=jnp.where(speaks, vote, self.last),
-            public=jnp.where(speaks & audible, vote, self.public),
+            memory=self.memory.after(vote, speaks, audible),
             readable=jnp.where(speaks & (vote >= 0), vote, self.readable),
         )
 
 
-type _Round = tuple[Array, Array, Array, Array]
-"""The last votes, what was watched, whether the round was played, and whether all agreed."""
+type _Round = tuple[Array, Array, Array]
+"""The last votes, what was watched, and whether the round was played."""
 type Adjust = Callable[[Traits, Heard, Array], tuple[Traits, Array]]
-"""From a mind, what it has heard and the round, to the mind that votes and a number to record."""
+"""From a member's traits, what it has heard and the round, to the traits that vote and a number to record."""
 
 
-def _marks(votes: Array, labels: int) -> Array:
-    return (jnp.arange(labels, dtype=votes.dtype)[:, None, None] == votes).astype(jnp.float32)
+def _heard(memory: Memory, voice: Array, hears: Array | None, labels: int, round_: Array) -> Heard:
+    def among_peers(values: Array) -> Array:
+        if hears is None:
+            return values.sum(-2, keepdims=True) - values
+        return (hears[round_] * values[..., None, :, :]).sum(-2)
 
-
-def _heard(floor: _Floor, voice: Array, labels: int, round_: Array) -> Heard:
-    said, spoken = _marks(floor.public, labels) * voice, (floor.public >= 0).astype(jnp.float32)
-    count, own = spoken.sum(0) - spoken, _marks(floor.last, labels)
-    peers = jnp.where(count > 0, said.sum(1, keepdims=True) - said, 0)
-    switch = jnp.where((floor.first >= 0) & (floor.last >= 0), _marks(floor.first, labels) - own, 0)
-    return Heard(peers, count, own, round_ > 0, switch)
+    count = among_peers((memory.public >= 0).astype(jnp.float32))
+    peers = jnp.where(count > 0, among_peers(one_hot(memory.public, labels) * voice), 0)
+    return hear(memory, peers, count, round_, labels)
 
 
 def _uniforms(key: Array, agenda: Agenda) -> Array:
@@ -136,42 +134,38 @@ def simulate(
         script = agenda.script[round_]
         return jnp.where(script == FREE, _draw(chances, uniform, agenda.missing), script)
 
-    def play_turn(round_: Array, uniform: Array, running: Array, turn: Array, floor: _Floor) -> _Floor:
-        heard = _heard(floor, voice, labels, round_)
+    def play_turn(round_: Array, uniform: Array, running: Array, turn: Array, state: _State) -> _State:
+        heard = _heard(state.memory, voice, agenda.hears, labels, round_)
         voter, watched = adjust(traits, heard, round_)
         vote = cast(update.belief(scale, voter, evidence, heard, allowed), round_, uniform)
         speaks = running & (agenda.turn[round_] == turn)
-        floor = floor.after(vote, speaks, round_ >= how.heard_from)
-        return floor._replace(
-            watched=jnp.where(speaks & (agenda.script[round_] == FREE), watched, floor.watched)
+        state = state.after(vote, speaks, round_ >= how.heard_from)
+        return state._replace(
+            watched=jnp.where(speaks & (agenda.script[round_] == FREE), watched, state.watched)
         )
 
-    def close(round_: Array, floor: _Floor, running: Array) -> tuple[tuple[_Floor, Array], _Round]:
+    def close(round_: Array, state: _State, running: Array) -> tuple[tuple[_State, Array], _Round]:
         played = running & (agenda.turn[round_] >= 0).any(0)
-        agreed = rules.unanimous(_marks(floor.last, labels).sum(1), (floor.last == MISSING).sum(0))
-        return (floor, running & ~(agreed & how.stop_at_unanimity)), (
-            floor.last,
-            floor.watched,
-            played,
-            agreed,
-        )
+        last = state.memory.last
+        agreed = rules.unanimous(one_hot(last, labels).sum(1), (last == MISSING).sum(0))
+        return (state, running & ~(agreed & how.stop_at_unanimity)), (last, state.watched, played)
 
-    def play_round(carry: tuple[_Floor, Array], round_: Array) -> tuple[tuple[_Floor, Array], _Round]:
-        (floor, running), turns = carry, agenda.turn[round_].max().astype(jnp.int32) + 1
+    def play_round(carry: tuple[_State, Array], round_: Array) -> tuple[tuple[_State, Array], _Round]:
+        (state, running), turns = carry, agenda.turn[round_].max().astype(jnp.int32) + 1
         step = partial(play_turn, round_, uniforms[round_], running)
-        floor = jax.lax.fori_loop(0, turns, step, floor._replace(watched=jnp.full_like(floor.watched, -1)))
-        return close(round_, floor, running)
+        state = jax.lax.fori_loop(0, turns, step, state._replace(watched=jnp.full_like(state.watched, -1)))
+        return close(round_, state, running)
 
     silence = jnp.full(agenda.agent.shape, SILENT, jnp.int8)
-    floor = _Floor(silence, silence, silence, silence, jnp.full(silence.shape, -1, jnp.int16))
-    carry, record = (floor, jnp.ones(agenda.debate.shape, bool)), []
+    state = _State(Memory(silence, silence, silence), silence, jnp.full(silence.shape, -1, jnp.int16))
+    carry, record = (state, jnp.ones(agenda.debate.shape, bool)), []
     if how.blind_opening:
-        vote = cast(update.unaided(scale, traits, evidence, allowed), 0, uniforms[0])
-        carry, opening = close(0, floor.after(vote, agenda.turn[0] == 0, how.heard_from == 0), carry[1])
+        vote = cast(update.unaided(scale, traits.lean, evidence, allowed), 0, uniforms[0])
+        carry, opening = close(0, state.after(vote, agenda.turn[0] == 0, how.heard_from == 0), carry[1])
         record.append(jax.tree.map(lambda part: part[None], opening))
-    (floor, _), later = jax.lax.scan(play_round, carry, jnp.arange(len(record), len(agenda.turn)))
-    votes, watched, played, agreed = map(jnp.concatenate, zip(*record, later, strict=True))
-    final = _marks(floor.readable, labels)
+    (state, _), later = jax.lax.scan(play_round, carry, jnp.arange(len(record), len(agenda.turn)))
+    votes, watched, played = map(jnp.concatenate, zip(*record, later, strict=True))
+    final = one_hot(state.readable, labels)
     counts = barrier(final.sum(1))
     decision = rules.decide(counts, how.decision, how.ordered, (final * agenda.chair).sum(1))
-    return Debates(votes, decision, agreed[-1], rules.tied(counts), played.sum(0), watched)
+    return Debates(votes, decision, rules.unanimous(counts), rules.tied(counts), played.sum(0), watched)

@@ -3,6 +3,7 @@
 Stances and labels are leading axes. ``...`` stands for any batch of votes, and broadcasts.
 """
 
+from collections.abc import Callable
 from functools import reduce
 from typing import NamedTuple
 
@@ -10,8 +11,13 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from beliefs.hearing import Heard
+
 barrier = jax.lax.optimization_barrier
-"""Has a value computed once, by a loop of its own. Fused into its uses, it is often redone or not vectorised."""
+"""Keeps XLA from fusing a value into its uses, where it is often computed again or not vectorised."""
+
+type Expectation = Callable[[Array], Array]
+"""From a value for each stance, ``[stance, ...]``, to its mean under a belief."""
 
 
 class Traits(NamedTuple):
@@ -31,7 +37,7 @@ class Traits(NamedTuple):
     """ω, the chance of simply taking over a peer's view."""
     crowding: Array
     """γ: peers' weight is scaled by (m/m̄)^−γ, so that they add up at 0 and average out at 1."""
-    anchoring: Array | float = 0.0
+    anchoring: Array
     """η, how much of the power ρ stays with its opening vote once it has moved away from that."""
 
 
@@ -44,21 +50,6 @@ class Scale(NamedTuple):
     """P(z|θ), ``[stance, label]``, or ``[stance, label, ...]`` where it differs between votes."""
     usual_peers: Array
     """m̄, the mean number of peers heard in the fitted log."""
-
-
-class Heard(NamedTuple):
-    """What a member has heard when it votes."""
-
-    peers: Array
-    """``[label, ...]``: the peers' latest votes, counted with their speakers' weights."""
-    count: Array  # type: ignore[assignment]
-    """m, the number of those votes."""
-    own: Array
-    """``[label, ...]``: one at its own last vote, or all zero."""
-    talking: Array
-    """False in the opening round."""
-    switch: Array | float = 0.0
-    """``[label, ...]``: one at its opening vote less one at its last, or all zero if either is missing."""
 
 
 def stance_positions(stances: int) -> Array:
@@ -86,6 +77,11 @@ class Belief(NamedTuple):
         weights = barrier(jnp.exp(scores - barrier(jax.lax.stop_gradient(reduce(jnp.maximum, scores)))))
         return barrier(barrier(self.kept / sum(weights)) * weights + self.adopted)
 
+    def expectation(self) -> Expectation:
+        """Means under this belief."""
+        stances = self.stances()
+        return lambda values: (stances * values).sum(0)
+
 
 def update(scores: Array, heard: Heard, emission: Array, traits: Traits) -> Belief:
     """P(θ | inputs, votes heard), from prior log scores and weighted counts of votes.
@@ -104,31 +100,32 @@ def _positions(scale: Scale, like: Array) -> Array:
     return stance_positions(len(scale.emission)).reshape((-1,) + (1,) * (like.ndim - 1))
 
 
-def pull_scores(scale: Scale, weight: Array, pull: Array) -> Array:
+def pull_scores(scale: Scale, weight: Array | float, pull: Array) -> Array:
     """weight·κ·pull·s, ``[stance, ...]``: what a lean or evidence, ``[direction, ...]``, adds to the scores."""
     return weight * scale.precision * (pull if len(pull) > 1 else pull * _positions(scale, pull))
 
 
 def prior_scores(
-    scale: Scale, traits: Traits, evidence: Array, talking: Array | bool, allowed: Array | None = None
+    scale: Scale, pull: Array, weight: Array | float = 1.0, allowed: Array | None = None
 ) -> Array:
-    """log P(θ|φ)·P(x,v|θ) up to a constant, ``[stance, ...]``. ``evidence`` is u, ``[direction, ...]``."""
-    weight = jnp.where(talking, traits.evidence_weight, 1)
-    pull = jnp.where(talking, traits.persona_weight, 1) * traits.lean + evidence
+    """weight·log P(θ|φ)·P(x,v|θ) up to a constant, ``[stance, ...]``. ``pull`` is lean plus evidence."""
     scores = pull_scores(scale, weight, pull)
     if len(pull) > 1:
         return scores if allowed is None else jnp.where(allowed, scores, -1e9)
     return scores - weight * scale.precision * _positions(scale, pull) ** 2 / 2
 
 
-def unaided(scale: Scale, traits: Traits, evidence: Array, allowed: Array | None = None) -> Belief:
+def unaided(scale: Scale, lean: Array, evidence: Array, allowed: Array | None = None) -> Belief:
     """`belief` for an opening vote with nothing heard."""
-    return Belief(prior_scores(scale, traits, evidence, False, allowed), jnp.float32(1), jnp.float32(0))
+    return Belief(prior_scores(scale, lean + evidence, allowed=allowed), jnp.float32(1), jnp.float32(0))
 
 
-def belief(scale: Scale, traits: Traits, evidence: Array, heard: Heard, allowed: Array | None = None) -> Belief:
-    """The belief behind a vote. ``allowed`` is ``[label, ...]``, if some labels are not."""
-    scores = prior_scores(scale, traits, evidence, heard.talking, allowed)
+def belief(
+    scale: Scale, traits: Traits, evidence: Array, heard: Heard, allowed: Array | None = None
+) -> Belief:
+    """The belief behind a vote. ``evidence`` is u, ``[direction, ...]``, and ``allowed`` is ``[label, ...]``."""
+    pull = jnp.where(heard.talking, traits.persona_weight, 1) * traits.lean + evidence
+    scores = prior_scores(scale, pull, jnp.where(heard.talking, traits.evidence_weight, 1), allowed)
     crowd = jnp.exp(-traits.crowding * jnp.log(jnp.maximum(heard.count, 1) / scale.usual_peers))
     return update(scores, heard, scale.emission, traits._replace(openness=traits.openness * crowd))
 
@@ -138,12 +135,12 @@ def vote_likelihood(emission: Array, label: Array) -> Array:
     return _per_stance(emission, label)
 
 
-def vote_probability(stances: Array, emission: Array, label: Array, allowed: Array | None = None) -> Array:
+def vote_probability(mean: Expectation, emission: Array, label: Array, allowed: Array | None = None) -> Array:
     """P(z) = Σ_θ P(θ)·P(z|θ) for the marked votes, given that they are among the allowed."""
-    chance = (stances * vote_likelihood(emission, label)).sum(0)
-    if allowed is None:
-        return chance
-    return chance / (stances * vote_likelihood(emission, allowed.astype(label.dtype))).sum(0)
+    chance = mean(vote_likelihood(emission, label))
+    return (
+        chance if allowed is None else chance / mean(vote_likelihood(emission, allowed.astype(label.dtype)))
+    )
 
 
 def vote_probabilities(stances: Array, emission: Array, allowed: Array | None = None) -> Array:

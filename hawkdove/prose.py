@@ -1,46 +1,20 @@
 """`methods`: a paragraph for a paper, with every number taken from the fit."""
 
-from dataclasses import fields
 from typing import TYPE_CHECKING, Literal
 
 from beliefs.errors import unknown
 from hawkdove import markup
 from hawkdove.findings import count, series
 from hawkdove.tables import Text
-from inference.model import hierarchy as model
-from inference.sampling.convergence import MAX_RHAT, MIN_ESS
-from inference.diagnostics import PEER_TERMS
+from inference.model import hierarchy
 from inference.model.priors import UNORDERED_UNIT
-from inference.result import Fit
-from inference.analysis.sweeps import require_fit
+from inference.model.terms import TERMS, WEIGHTS
+from inference.result import Fit, require_fit
+from inference.sampling.convergence import MAX_RHAT, MIN_ESS
 
 if TYPE_CHECKING:
     from inference.model.design import Design
 
-_PLAIN, _LOG, _BENT, _ODDS = "their own scale", "the log scale", "a softplus scale", "the log-odds scale"
-PRIORS = {
-    "precision": ("the precision of stances", _LOG),
-    "sharpness": ("the link's sharpness", _BENT),
-    "cutpoints": ("cutpoint offsets", _PLAIN),
-    "lapse": ("the lapse rate", _ODDS),
-    "intercept": ("the mean evidence", _PLAIN),
-    "slopes": ("slopes", _PLAIN),
-    "case_spread": ("the residual's SD", _BENT),
-    "persona_spread": ("the SD of leans between personas", _BENT),
-    "agent_spread": ("the SD of leans between members", _BENT),
-    "drift": ("the SD of drift", _BENT),
-    "arm_lean": ("an arm's mean lean", _PLAIN),
-    "openness": ("typical openness", _BENT),
-    "stubbornness": ("mean stubbornness", _PLAIN),
-    "anchoring": ("anchoring", _PLAIN),
-    "trait_spread": ("the SDs of members' weights", _BENT),
-    "evidence_weight": ("the later weight of the opening score", _BENT),
-    "persona_weight": ("the further weight of the lean", _BENT),
-    "adoption": ("the adoption rate", _ODDS),
-}
-"""For each field of `Priors`, what it is about and the scale on which it is normal."""
-_OF_ORDER = ("precision", "sharpness", "cutpoints")
-_OF_TALK = (*PEER_TERMS, "trait_spread")
 _PAPER = (
     "“Modeling Hawkish-Dovish Latent Beliefs in Multi-Agent Debate-Based LLMs "
     "for Monetary Policy Decision Classification”"
@@ -105,40 +79,23 @@ def _talking(design: "Design") -> list[str]:
     if options.model == "lemma2":
         return [f"{start}, each with a weight of one (the lemma2 model, after Lemma 2 of {_PAPER})."]
     return [
-        f"{start}, raised to partially pooled powers (its openness and stubbornness), and at a fitted "
-        "rate the member instead adopts a peer's view (the full model).",
-        "After the opening round the opening score and the lean are reweighted, and a member that has "
-        "changed its vote leaves part of its stubbornness (anchoring) with its opening vote.",
-        "Openness is scaled by the number of peers heard, relative to the log's mean, to a power (crowding) "
-        "with a uniform prior from −1 to 0.",
-        "Each speaker has a fitted weight with its peers." * options.speaker_weights,
+        f"{start}, raised to partially pooled powers (its openness and stubbornness; the full model).",
+        *(weight.role for weight in WEIGHTS if weight.is_fitted(design.spec.structure)),
     ]
-
-
-def _priors_in_use(design: "Design") -> list[str]:
-    options = design.options
-    unused = {
-        *_OF_ORDER * (not design.log.ordered),
-        *_OF_TALK * (options.model != "full" or not design.talks),
-        *["slopes"] * (not design.features.names),
-        *["persona_spread"] * (design.roster.members["persona"].nunique() < 2),
-        *["drift"] * (not options.drift),
-        *["arm_lean"] * (len(design.roster.arms) < 2),
-    }
-    return [term.name for term in fields(options.priors) if term.name not in unused]
 
 
 def _priors(design: "Design") -> list[str]:
     by_scale: dict[str, list[str]] = {}
-    for name in _priors_in_use(design):
-        (what, scale), (median, sd) = PRIORS[name], getattr(design.options.priors, name)
-        by_scale.setdefault(scale, []).append(f"{what} ({median:g}, {sd:g})")
+    for term in TERMS.values():
+        if term.prior and term.is_fitted(design.spec.structure):
+            median, sd = design.options.priors.of(term.name)
+            by_scale.setdefault(term.link.scale, []).append(f"{term.about} ({median:g}, {sd:g})")
     listed = "; ".join(f"on {scale} for {series(terms, 99)}" for scale, terms in by_scale.items())
     return [
         f"Priors, given as (median, SD), were normal: {listed}.",
         "The softplus scale matches the log scale at the median and is linear far above it.",
         "The slopes' SD was divided by the root of the number of features." * bool(design.features.names),
-        f"The precision was softly capped at {model.MOST_PRECISION:g}."
+        f"The precision was softly capped at {hierarchy.MOST_PRECISION:g}."
         if design.log.ordered
         else f"Leans and evidence are log-odds, with priors in units of {UNORDERED_UNIT:g}.",
     ]

@@ -6,18 +6,9 @@ import numpy as np
 import pandas as pd
 
 from beliefs.errors import listing
-from inference.sampling.convergence import MAX_GAP, MAX_RHAT, MIN_ESS, Audit, Convergence
 from inference.model.design import Design
-
-PEER_TERMS = (
-    "openness",
-    "stubbornness",
-    "evidence_weight",
-    "persona_weight",
-    "adoption",
-    "crowding",
-    "anchoring",
-)
+from inference.model.terms import NO_PEERS, TERMS, WEIGHTS
+from inference.sampling.convergence import MAX_GAP, MAX_RHAT, MIN_ESS, Audit, Convergence
 
 
 @dataclass(frozen=True)
@@ -66,26 +57,19 @@ def experience(design: Design) -> pd.DataFrame:
 
 def _on_prior(design: Design, terms: dict[str, np.ndarray]) -> dict[tuple[str, ...], str]:
     """Groups of terms that the votes leave open, each with the reason."""
-    members = design.roster.members
-    found: dict[tuple[str, ...], str] = {}
-    if design.options.model == "full" and not design.talks:
-        found[PEER_TERMS] = (
-            "Nobody in this log had heard another vote, so it says nothing about peer influence."
-        )
-    elif design.options.model == "full":
-        if (terms["crowding"].std((0, 1)) > 0.25).any():
-            found["crowding",] = (
-                "The log does not show whether peers add up or average out in a committee of another size. "
-                "Scenarios carry that doubt."
+    members, structure = design.roster.members, design.spec.structure
+    reasons: dict[str, tuple[str, ...]] = {}
+    for weight in WEIGHTS:
+        if weight.is_on(structure) and (
+            not weight.informed(structure) or weight.untested(design.history, terms[weight.name])
+        ):
+            of_peers = not weight.informed(structure.debated()._replace(hears=False))
+            reason = (
+                NO_PEERS if not design.talks or (of_peers and not structure.hears) else weight.if_untested
             )
-        if not design.history.talking.any():
-            found["stubbornness", "evidence_weight", "persona_weight"] = (
-                "The log has one round, so what a second would bring rests on the prior."
-            )
-        if not (design.history.left[design.readable] >= 0).any():
-            found["anchoring",] = (
-                "Nobody voted again after changing their vote, so the pull of an opening vote rests on the prior."
-            )
+            reasons[reason] = (*reasons.get(reason, ()), weight.name)
+    found = {names: reason for reason, names in reasons.items()}
+    if TERMS["openness"].is_fitted(structure):
         untested = members["agent"][experience(design)["majority"] == 0].unique()
         if len(untested):
             found[tuple(f"openness[{name}]" for name in untested)] = (

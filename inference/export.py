@@ -1,6 +1,6 @@
 """A fit as an ``xarray.DataTree`` in ArviZ's layout."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jax
 import numpy as np
@@ -9,17 +9,15 @@ from jax import Array
 from numpyro import handlers
 
 from beliefs.errors import HawkdoveError
-from inference.model import hierarchy as model
 from inference import summaries
 from inference.compiling import compiled
-from inference.model.design import Design
-from inference.diagnostics import PEER_TERMS
-from inference.model.draws import AXES, stance_names
-from inference.model.hierarchy import Data, Spec, Terms
-from inference.sampling.target import data_of, spec_of
-
-if TYPE_CHECKING:
-    from inference.result import Fit
+from inference.model import hierarchy
+from inference.model.design import Data, Design
+from inference.model.draws import stance_names
+from inference.model.hierarchy import Terms
+from inference.model.options import Spec
+from inference.model.terms import TERMS, from_prior
+from inference.posterior import Posterior
 
 MOST_POINTWISE = 5e8
 PRIOR_DRAWS = 1000
@@ -27,13 +25,13 @@ PRIOR_DRAWS = 1000
 
 @compiled(0)
 def _prior(spec: Spec, data: Data, keys: Array) -> Terms:
-    return jax.vmap(lambda key: handlers.seed(model.prior, key)(spec, data))(keys)
+    return jax.vmap(lambda key: handlers.seed(hierarchy.prior, key)(spec, data))(keys)
 
 
 def prior_draws(design: Design, draws: int, seed: int) -> dict[str, np.ndarray]:
     """Draws of every term but the cases' evidence from the prior."""
     keys = jax.random.split(jax.random.key(seed), draws)
-    return jax.device_get(_prior(spec_of(design)._replace(talks=True), data_of(design, np.arange(1)), keys))
+    return jax.device_get(_prior(design.spec.debated(), design.data(np.arange(1)), keys))
 
 
 def _coordinates(design: Design) -> dict[str, Any]:
@@ -55,7 +53,8 @@ def _coordinates(design: Design) -> dict[str, Any]:
 
 def dataset(design: Design, terms: dict[str, np.ndarray], stride: int = 1) -> xr.Dataset:
     """Draws that lead with ``[chain, draw]``, under named axes."""
-    data = xr.Dataset({k: (("chain", "draw", *AXES.get(k, ()))[: v.ndim], v) for k, v in terms.items()})
+    axes = {name: term.axes or () for name, term in TERMS.items()}
+    data = xr.Dataset({k: (("chain", "draw", *axes.get(k, ()))[: v.ndim], v) for k, v in terms.items()})
     named = {name: values for name, values in _coordinates(design).items() if name in data.dims}
     steps = {axis: step for axis, step in {"chain": 1, "draw": stride}.items() if axis in data.dims}
     return data.assign_coords(
@@ -69,12 +68,12 @@ def _findings(design: Design, terms: dict[str, np.ndarray], stride: int = 1) -> 
     return data.squeeze([axis for axis in ("direction", "arm") if data.sizes.get(axis) == 1], drop=True)
 
 
-def to_arviz(fit: "Fit", log_likelihood: bool) -> xr.DataTree:
+def to_arviz(fit: Posterior, log_likelihood: bool) -> xr.DataTree:
     """See `Fit.to_arviz`."""
     design, draws = fit.design, fit.draws
     stride = draws.stride if log_likelihood else 1
-    untested = () if design.talks else (*PEER_TERMS, "voice")
-    terms = {k: v[:, ::stride] for k, v in draws.terms.items() if not k.startswith(untested)}
+    untested = from_prior(design.spec.structure)
+    terms = {k: v[:, ::stride] for k, v in draws.terms.items() if k not in untested}
     rows = fit.log.votes.iloc[design.readable]
     where = {name: ("vote", rows[name].to_numpy()) for name in ("meeting", "round")}
     where |= {"voter": ("vote", rows["agent"].to_numpy()), "vote": ("vote", design.readable)}

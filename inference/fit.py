@@ -10,14 +10,15 @@ from threadpoolctl import threadpool_limits
 from beliefs.errors import HawkdoveError, unknown, whole
 from beliefs.features import Features
 from beliefs.log import Log
-from inference.sampling.approximation import approximate
 from inference.compiling import keep_compiled_code
-from inference.sampling.convergence import Convergence
-from inference.model.design import Design, Model, Options, Sharing, Slopes
+from inference.model.design import Design
 from inference.model.draws import Draws
+from inference.model.options import Model, Options, Sharing, Slopes
+from inference.model.pooling import Roster
 from inference.model.priors import Priors
 from inference.result import Fit
-from inference.model.pooling import Roster
+from inference.sampling.approximation import approximate
+from inference.sampling.convergence import Convergence
 from inference.sampling.driver import Effort, sample
 
 type Method = Literal["nuts", "approximate"]

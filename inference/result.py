@@ -6,52 +6,28 @@ from functools import cached_property
 from html import escape
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from beliefs.committee import Agent, Script
 from beliefs.io.files import Source
 from beliefs.log import Log
+from beliefs.errors import HawkdoveError
 from beliefs.results import Table
 from beliefs.rules import Decision, Stop
-from inference.counterfactual import intervention
-from inference.counterfactual import prediction
 from inference import summaries
 from inference.compiling import keep_compiled_code
-from inference.sampling.convergence import Audit, Convergence
-from inference.model.design import Design
-from inference.diagnostics import Diagnostics, diagnose
-from inference.model.draws import Draws
+from inference.counterfactual import intervention, prediction
 from inference.counterfactual.prediction import Prediction
 from inference.counterfactual.scenario import Scenario
+from inference.posterior import Posterior
 
 if TYPE_CHECKING:
     import xarray as xr
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class Fit(Posterior):
     """The immutable result of `fit`. Intervals are equal-tailed, and cover ``level``."""
-
-    design: Design
-    draws: Draws
-    convergence: Convergence
-    settings: Mapping[str, Any]
-    """The seed, the sampler's settings, an approximation's audit and the packages' versions."""
-
-    def __post_init__(self) -> None:
-        for array in (*self.draws.terms.values(), self.draws.evidence, *self.draws.stats.values()):
-            array.setflags(write=False)
-
-    @property
-    def log(self) -> Log:
-        """The log that was fitted."""
-        return self.design.log
-
-    @cached_property
-    def diagnostics(self) -> Diagnostics:
-        """Whether the fit converged, which terms rest on the prior, and advice."""
-        audit = Audit(**self.settings["audit"]) if "audit" in self.settings else None
-        return diagnose(self.design, self.draws.terms, self.convergence, audit)
 
     def agents(self, level: float = 0.9) -> Table:
         """Each agent's lean, openness and stubbornness, from dove to hawk.
@@ -175,3 +151,11 @@ def load(path: str | PathLike[str]) -> Fit:
 
     keep_compiled_code()
     return Fit(*storage.read(Path(path).expanduser()))
+
+
+def require_fit(fit: object, name: str) -> None:
+    """Refuse a first argument that is not a fit."""
+    if not isinstance(fit, Fit):
+        raise HawkdoveError(
+            f"{name} takes a fit, not a {type(fit).__name__}. Pass the log through fit first."
+        )

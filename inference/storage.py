@@ -20,8 +20,12 @@ from inference.model.design import Design
 from inference.model.options import Options
 from inference.model.draws import Draws
 from inference.export import dataset
-from inference.model.priors import Priors
+from inference.model.design import Design
+from inference.model.draws import Draws
+from inference.model.options import Options
 from inference.model.pooling import Roster
+from inference.model.priors import Priors
+from inference.sampling.convergence import Convergence
 
 if TYPE_CHECKING:
     from inference.result import Fit

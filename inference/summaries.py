@@ -1,7 +1,6 @@
 """The tables of a fit: agents, stances, the emission and the belief behind each vote."""
 
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
 
 import jax
 import jax.numpy as jnp
@@ -13,18 +12,15 @@ from scipy.sparse import csr_array
 from beliefs import update
 from beliefs.errors import HawkdoveError, listing
 from beliefs.results import Table, estimate, noted
-from inference.model import hierarchy as model
 from inference.compiling import compiled
-from inference.model.design import Design, padded
 from inference.diagnostics import experience
+from inference.model import likelihood
+from inference.model.design import Data, Design
 from inference.model.draws import stance_names
 from inference.model.evidence import with_values
-from inference.model.hierarchy import Data, Terms
+from inference.model.hierarchy import Terms
+from inference.posterior import Posterior
 
-if TYPE_CHECKING:
-    from inference.result import Fit
-
-CHUNK = 2**14
 WORK = 1e8
 """Tables over many rows average over fewer draws, to keep rows times draws near this."""
 
@@ -43,7 +39,7 @@ def _p_positive(draws: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(draws[0]), np.nan, (draws > 0).mean(0))
 
 
-def _leans(fit: "Fit", level: float) -> dict[str, np.ndarray]:
+def _leans(fit: Posterior, level: float) -> dict[str, np.ndarray]:
     design, leans = fit.design, fit.draws.pooled("lean")
     if not fit.log.ordered:
         per_label = [estimate(f"lean_{label}", leans[:, i], level) for i, label in enumerate(fit.log.labels)]
@@ -71,7 +67,7 @@ def _two_way_dissenters(design: Design) -> str | None:
     )
 
 
-def agents(fit: "Fit", level: float) -> Table:
+def agents(fit: Posterior, level: float) -> Table:
     """See `Fit.agents`."""
     design, members, notes = fit.design, fit.design.roster.members, [fit.diagnostics.warning]
     table = pd.DataFrame(
@@ -110,7 +106,7 @@ def agents(fit: "Fit", level: float) -> Table:
     return noted(table, [*notes, _two_way_dissenters(design)])
 
 
-def drift(fit: "Fit", level: float) -> Table:
+def drift(fit: Posterior, level: float) -> Table:
     """See `Fit.drift`."""
     design, roster = fit.design, fit.design.roster
     if not design.options.drift or not fit.log.ordered:
@@ -129,7 +125,7 @@ def drift(fit: "Fit", level: float) -> Table:
     )
 
 
-def emission(fit: "Fit") -> Table:
+def emission(fit: Posterior) -> Table:
     """See `Fit.emission`."""
     mean = fit.draws.pooled("emission").mean(0, dtype=float)
     index, columns = pd.Index(stance_names(fit.design), name="stance"), pd.Index(fit.log.labels, name="label")
@@ -151,15 +147,13 @@ def _opening_beliefs(draws: Terms, regressors: Array, weights: Array, allowed: A
         if "slope_offsets" in terms:
             evidence += jnp.einsum("dfm,cf->dmc", terms["slope_offsets"], regressors)
         scale = update.Scale(terms["precision"], terms["emission"], jnp.ones(()))
-        scores = update.prior_scores(
-            scale, update.Traits(terms["lean"][..., None], *jnp.ones(6)), evidence, jnp.array(False)
-        )
+        scores = update.prior_scores(scale, terms["lean"][..., None] + evidence)
         return jax.nn.softmax(scores, 0, where=None if allowed is None else allowed[:, None]) @ weights
 
     return jax.lax.map(one, draws).mean(0)
 
 
-def stances(fit: "Fit", at: Mapping[str, object] | None) -> Table:
+def stances(fit: Posterior, at: Mapping[str, object] | None) -> Table:
     """See `Fit.stances`."""
     design = fit.design
     regressors, allowed = design.regressors, None if fit.log.ordered else design.allowed
@@ -175,37 +169,28 @@ def stances(fit: "Fit", at: Mapping[str, object] | None) -> Table:
     return noted(table.loc[fit.agents().index], [fit.diagnostics.warning])
 
 
-def chunks(design: Design, rows: np.ndarray) -> Iterator[tuple[Data, int]]:
-    """The model's data for these rows, in pieces of one padded size, each with its true length."""
-    size = min(padded(len(rows)), CHUNK)
-    for at in range(0, len(rows), size):
-        some = rows[at : at + size]
-        votes = design.votes(np.pad(some, (0, size - len(some))))
-        yield Data(design.pooling, design.regressors, design.usual_peers, votes), len(some)
-
-
 @compiled()
 def _beliefs(draws: Terms, data: Data) -> Array:
     """Rows of P(θ) before the vote, P(θ) after it and P(vote), averaged over draws."""
 
     def add(total: Array, terms: Terms) -> tuple[Array, None]:
-        votes = model.situation(terms, data)
-        before = votes.belief(terms["evidence"][:, data.votes.case]).stances()
+        votes = likelihood.vote_model(terms, data)
+        evidence = terms["evidence"][:, data.votes.case]
+        before, chance = votes.belief(evidence).stances(), jnp.exp(votes.log_likelihood(evidence))
         after = before * update.vote_likelihood(votes.scale.emission, votes.label)
-        chance = update.vote_probability(before, votes.scale.emission, votes.label, votes.allowed)
         return total + jnp.vstack([before, after / after.sum(0), chance]), None
 
     start = jnp.zeros((2 * draws["emission"].shape[1] + 1, len(data.votes.case)), jnp.float32)
     return jax.lax.scan(add, start, draws)[0] / len(draws["emission"])
 
 
-def beliefs(fit: "Fit") -> Table:
+def beliefs(fit: Posterior) -> Table:
     """See `Fit.beliefs`."""
     votes, names = fit.log.votes, stance_names(fit.design)
     draws = jax.device_put(fit.draws.some(int(np.clip(WORK / len(votes), 100, 2000))))
     parts = [
         np.asarray(_beliefs(draws, data), float)[:, :size]
-        for data, size in chunks(fit.design, np.arange(len(votes)))
+        for data, size in fit.design.chunks(np.arange(len(votes)))
     ]
     before, after, chance = np.split(np.hstack(parts), [len(names), 2 * len(names)])
     missing = votes["label"].isna().to_numpy()
@@ -222,12 +207,12 @@ def beliefs(fit: "Fit") -> Table:
 @compiled()
 def _log_likelihood(draws: Terms, data: Data) -> Array:
     return jax.lax.map(
-        lambda t: model.situation(t, data).log_likelihood(t["evidence"][:, data.votes.case]), draws
+        lambda t: likelihood.vote_model(t, data).log_likelihood(t["evidence"][:, data.votes.case]), draws
     )
 
 
 def log_likelihood(design: Design, draws: dict[str, np.ndarray]) -> np.ndarray:
     """log P(vote | terms, its case's evidence), ``[draw, readable vote]``."""
     return np.hstack(
-        [np.asarray(_log_likelihood(draws, data))[:, :size] for data, size in chunks(design, design.readable)]
+        [np.asarray(_log_likelihood(draws, data))[:, :size] for data, size in design.chunks(design.readable)]
     )

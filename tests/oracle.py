@@ -13,10 +13,11 @@ import pandas as pd
 
 import hawkdove as hd
 from beliefs.features import Features
-from inference.sampling.convergence import Convergence
-from inference.model.design import Design, Options
+from inference.model.design import Design
 from inference.model.draws import Draws
+from inference.model.options import Options
 from inference.model.pooling import Roster
+from inference.sampling.convergence import Convergence
 
 LABELS = ["Lower", "Hold", "Raise"]
 POSITIONS = np.linspace(-1, 1, 5)

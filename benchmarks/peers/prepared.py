@@ -28,10 +28,9 @@ def write(log, path):
     from inference.checks.refits import design_of
     from inference.fit import options_for
     from inference.model.hierarchy import anchors
-    from inference.sampling.target import spec_of
 
     design = design_of(log, options_for(log))
-    votes, stances, spec = design.votes(design.readable), design.options.stances, spec_of(design)
+    votes, stances, spec = design.votes(design.readable), design.options.stances, design.spec
     centres, half_gap = anchors(stances, len(log.labels))
     np.savez(
         path,

@@ -24,7 +24,7 @@ _MARKERS = "osD^vP<>"
 
 def as_fit(fit: object) -> "Fit":
     """The fit, or a clear refusal of anything else."""
-    from inference.analysis.sweeps import require_fit
+    from inference.result import require_fit
 
     require_fit(fit, "This plot")
     return cast("Fit", fit)

@@ -2,7 +2,6 @@
 
 from itertools import product
 from math import comb
-from typing import TYPE_CHECKING
 
 import jax
 import jax.numpy as jnp
@@ -14,14 +13,12 @@ from beliefs import update
 from beliefs.errors import unknown
 from beliefs.log import Log
 from beliefs.results import Table, noted
-from inference.model import hierarchy as model
 from inference.compiling import compiled
-from inference.model.hierarchy import Data, Terms
 from inference.counterfactual.schedule import find_meetings
-from inference.summaries import chunks
-
-if TYPE_CHECKING:
-    from inference.result import Fit
+from inference.model import likelihood
+from inference.model.design import Data
+from inference.model.hierarchy import Terms
+from inference.result import Fit
 
 PARTS = ("persona", "evidence", "own_vote", "peers")
 _SWITCHES = np.array(list(product([0, 1], repeat=len(PARTS))), np.float32)
@@ -36,7 +33,7 @@ def _shapley_weights() -> np.ndarray:
     return (2 * _SWITCHES.T - 1) / orders
 
 
-def _switched(votes: model.Situation, evidence: Array, switches: Array, ordered: bool) -> Array:
+def _switched(votes: likelihood.VoteModel, evidence: Array, switches: Array, ordered: bool) -> Array:
     """The belief behind each vote as one number, with only some parts at work."""
     persona, case, own, peers = switches
     heard = votes.heard._replace(
@@ -44,7 +41,9 @@ def _switched(votes: model.Situation, evidence: Array, switches: Array, ordered:
     )
     traits = votes.traits._replace(lean=persona * votes.traits.lean)
     stances = (
-        votes._replace(traits=traits, offset=case * votes.offset, heard=heard).belief(case * evidence).stances()
+        votes._replace(traits=traits, offset=case * votes.offset, heard=heard)
+        .belief(case * evidence)
+        .stances()
     )
     return update.stance_positions(len(stances)) @ stances if ordered else (stances * votes.label).sum(0)
 
@@ -54,7 +53,7 @@ def _values(draws: Terms, data: Data, ordered: bool) -> Array:
     """``[setting, vote]``, averaged over draws."""
 
     def add(total: Array, terms: Terms) -> tuple[Array, None]:
-        votes, evidence = model.situation(terms, data), terms["evidence"][:, data.votes.case]
+        votes, evidence = likelihood.vote_model(terms, data), terms["evidence"][:, data.votes.case]
         return total + jax.lax.map(lambda on: _switched(votes, evidence, on, ordered), _SWITCHES), None
 
     start = jnp.zeros((len(_SWITCHES), len(data.votes.case)), jnp.float32)
@@ -70,7 +69,7 @@ def meeting_rows(log: Log, meetings: object) -> np.ndarray:
     return np.flatnonzero(log.votes["meeting"].isin(log.meetings[places]))
 
 
-def attribution(fit: "Fit", meetings: object = None) -> Table:
+def attribution(fit: Fit, meetings: object = None) -> Table:
     """Per logged vote, how far ``persona``, ``evidence``, ``own_vote`` and ``peers`` moved the belief.
 
     ``start`` and the four parts add up to ``belief``: the mean stance before the vote, from −1 for a strong
@@ -84,10 +83,7 @@ def attribution(fit: "Fit", meetings: object = None) -> Table:
     rows = np.arange(len(log.votes)) if meetings is None else meeting_rows(log, meetings)
     draws = jax.device_put(fit.draws.some(int(np.clip(WORK / len(rows), 50, 400))))
     values = np.hstack(
-        [
-            np.asarray(_values(draws, data, log.ordered), float)[:, :size]
-            for data, size in chunks(design, rows)
-        ]
+        [np.asarray(_values(draws, data, log.ordered), float)[:, :size] for data, size in design.chunks(rows)]
     )
     if not log.ordered:
         values[:, design.history.label[rows] < 0] = np.nan

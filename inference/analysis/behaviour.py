@@ -12,10 +12,9 @@ from beliefs.results import Table, noted, tails
 from beliefs.rules import Stop
 from inference.analysis.polarisation import camps, gaps
 from inference.analysis.reactions import SWITCHES, Reactions, Situations
-from inference.result import Fit
-from inference.analysis.sweeps import require_fit
-from inference.counterfactual.aggregation import shrunk
 from inference.analysis.units import By, Measure, Names, Units
+from inference.counterfactual.aggregation import shrunk
+from inference.result import Fit, require_fit
 
 MISFIT = 0.001
 """A count this far into a tail of what the fit expects is pointed out."""

@@ -8,9 +8,8 @@ from beliefs.results import Table, noted, tails
 from beliefs.rules import Stop
 from inference.analysis.behaviour import Survey, denoised
 from inference.analysis.reactions import RESPONSE, Situations
-from inference.result import Fit
-from inference.analysis.sweeps import require_fit
 from inference.analysis.units import By, Measure, Names, Units, ratio, summing
+from inference.result import Fit, require_fit
 
 MOST_PAIRS = 10_000
 _AT_ONCE = 1000

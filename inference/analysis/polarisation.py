@@ -8,10 +8,11 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from beliefs.errors import HawkdoveError, listing
-from inference.checks.reconstruction import seats_on
-from inference.result import Fit
-from inference.counterfactual.scenario import Scenario
+from beliefs.hearing import latest_readable
 from inference.analysis.units import Measure, Names, Units, named, ratio, summing
+from inference.counterfactual.scenario import Scenario
+from inference.counterfactual.schedule import seats_on
+from inference.result import Fit
 
 GAPS = ("gap_before", "gap_after", "gap_change")
 
@@ -79,10 +80,10 @@ class _Sides:
 
 
 def _logged_votes(fit: Fit, seats: pd.DataFrame) -> list[np.ndarray]:
-    """Each seat's opening vote and its last, as codes ``[1, seat]``."""
+    """Each seat's opening vote and its latest readable one, as codes ``[1, seat]``."""
     votes, keys = fit.log.votes, ["column", "agent"]
     votes = votes.assign(column=pd.factorize(votes["meeting"])[0], agent=votes["agent"].astype(object))
-    moments = votes[votes["round"] == 0], votes.drop_duplicates(keys, keep="last")
+    moments = votes[votes["round"] == 0], votes.dropna(subset="label").drop_duplicates(keys, keep="last")
     return [seats[keys].merge(rows, "left", keys)["label"].cat.codes.to_numpy()[None] for rows in moments]
 
 
@@ -100,7 +101,8 @@ def gaps(
     cells = _Sides.of(seats.assign(member=fit.design.pooling.member[seats["role"]]), units, sides)
     seat, column, simulated = seats["seat"].to_numpy(), seats["column"].to_numpy(), []
     for debates in scenario.debates(len(scenario.changed)):
-        first, last = (cells.gaps(debates.votes[round_][seat, :, column].T)[0] for round_ in (0, -1))
+        votes = latest_readable(debates.votes)
+        first, last = (cells.gaps(votes[round_][seat, :, column].T)[0] for round_ in (0, -1))
         simulated.append([_halves(each) for each in (first, last, last - first)])
     (first, opened), (last, closed) = (cells.gaps(codes) for codes in _logged_votes(fit, seats))
     logged = (opened, first), (closed, last), (np.minimum(opened, closed), last - first)

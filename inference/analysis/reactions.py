@@ -11,14 +11,13 @@ import pandas as pd
 from jax import Array
 
 from beliefs import update
-from beliefs.encode import one_hot
-from inference.model import hierarchy as model
-from inference.compiling import compiled
-from inference.model.design import Design
-from inference.model.evidence import with_values
-from inference.model.hierarchy import Data, Terms
-from inference.summaries import chunks
+from beliefs.hearing import one_hot
 from inference.analysis.units import Measure, Units, ratio, summing
+from inference.compiling import compiled
+from inference.model import likelihood
+from inference.model.design import Data, Design
+from inference.model.evidence import with_values
+from inference.model.hierarchy import Terms
 
 Situations = Literal["own", "shared", "standard"]
 
@@ -31,7 +30,7 @@ def _expected(draws: Terms, data: Data, values: Array, step: Array) -> Array:
     """``[draw, vote]``: the mean of ``values``, ``[label, vote]``, with the features moved by ``step``."""
 
     def one(terms: Terms) -> Array:
-        votes = model.situation(terms, data._replace(regressors=data.regressors + step))
+        votes = likelihood.vote_model(terms, data._replace(regressors=data.regressors + step))
         stances = votes.belief(
             terms["evidence"][:, data.votes.case] + (terms["slopes"] @ step)[:, None]
         ).stances()
@@ -80,7 +79,7 @@ class Reactions:
     def _pieces(self, rows: np.ndarray) -> Iterator[tuple[Data, np.ndarray, int]]:
         """The rows' data in padded pieces, each with its places among them and its true length."""
         start = 0
-        for data, size in chunks(self.design, rows) if len(rows) else ():
+        for data, size in self.design.chunks(rows) if len(rows) else ():
             yield data, start + np.pad(np.arange(size), (0, len(data.votes.case) - size)), size
             start += size
 
@@ -107,7 +106,7 @@ class Reactions:
         place, weight, total = asked["place"].to_numpy(np.int32), asked["weight"].to_numpy(), self._zeros()
         for data, at, size in self._pieces(asked["row"].to_numpy()):
             seated = data._replace(votes=data.votes._replace(spell=place[at]))
-            total += self._total(seated, 1 - data.votes.own, weight[at[:size]])
+            total += self._total(seated, 1 - data.votes.heard.own, weight[at[:size]])
         return ratio(
             total, weight @ summing(self.units.of[self.design.pooling.member[place]], len(self.units))
         )
@@ -123,12 +122,15 @@ class Reactions:
             rivals = (apart == 1 if design.log.ordered else apart > 0) & (
                 True if votes.allowed is None else votes.allowed
             )
-            voices, weights = votes.peers.sum(1, keepdims=True), (rivals / rivals.sum(0).clip(1))[:, :size]
+            heard = votes.heard
+            voices, weights = heard.peers.sum(1, keepdims=True), (rivals / rivals.sum(0).clip(1))[:, :size]
             share = dict(zip(SWITCHES, (1, 1 / voices.sum(0).clip(1), 0), strict=True))[kind]
             for label, weight in zip(labels, weights, strict=True):
-                peers = voices * (share * (labels == label)[:, None] + (1 - share) * votes.own)
-                staged = data._replace(votes=votes._replace(peers=peers.astype(np.float32)))
-                total += self._total(staged, 1 - votes.own, weight)
+                peers = voices * (share * (labels == label)[:, None] + (1 - share) * heard.own)
+                staged = data._replace(
+                    votes=votes._replace(heard=heard._replace(peers=peers.astype(np.float32)))
+                )
+                total += self._total(staged, 1 - heard.own, weight)
             count += weights.sum(0) @ summing(self._unit[rows[at[:size]]], len(self.units))
         return ratio(total, count)
 

@@ -12,10 +12,10 @@ import pandas as pd
 from beliefs.committee import Agent
 from beliefs.errors import HawkdoveError, whole
 from beliefs.results import Table, noted
-from inference.counterfactual.intervention import MOST_ADDED
-from inference.result import Fit
-from inference.counterfactual.scenario import Scenario
 from inference.counterfactual.aggregation import credible
+from inference.counterfactual.intervention import MOST_ADDED
+from inference.counterfactual.scenario import Scenario
+from inference.result import Fit, require_fit
 from inference.workers import parallel_map
 
 
@@ -36,14 +36,6 @@ def shaped_like(scenario: Scenario, largest: Scenario) -> Scenario:
         for simulation in (scenario.baseline, scenario.changed)
     )
     return replace(scenario, baseline=baseline, changed=changed)
-
-
-def require_fit(fit: object, name: str) -> None:
-    """Refuse a first argument that is not a fit."""
-    if not isinstance(fit, Fit):
-        raise HawkdoveError(
-            f"{name} takes a fit, not a {type(fit).__name__}. Pass the log through fit first."
-        )
 
 
 def shared_notes(notes: Iterable[str]) -> list[str]:

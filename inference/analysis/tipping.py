@@ -12,13 +12,13 @@ import pandas as pd
 from beliefs.committee import Agent
 from beliefs.errors import HawkdoveError, unknown, whole
 from beliefs.results import Table, noted, tails
+from inference.analysis.sweeps import copies, shaped_like, shared_notes
+from inference.counterfactual.aggregation import credible, differ
 from inference.counterfactual.intervention import MOST_ADDED
-from inference.model.evidence import BEYOND_RANGE
-from inference.result import Fit
 from inference.counterfactual.scenario import Scenario
 from inference.counterfactual.schedule import Schedule, find_meetings
-from inference.analysis.sweeps import copies, require_fit, shaped_like, shared_notes
-from inference.counterfactual.aggregation import credible, differ
+from inference.model.evidence import BEYOND_RANGE
+from inference.result import Fit, require_fit
 from inference.workers import parallel_map
 
 MOVES = 64

@@ -8,17 +8,16 @@ import numpy as np
 import pandas as pd
 
 from beliefs.committee import Agent
-from beliefs.encode import one_hot
 from beliefs.errors import HawkdoveError, unknown
+from beliefs.hearing import latest_readable, one_hot
 from beliefs.log import Log
 from beliefs.results import Table, noted, tails
 from beliefs.rules import Stop
 from inference.checks.pairing import meeting_facts, pair, rerun_protocol
 from inference.checks.reconstruction import Opening, Reconstruction
-from inference.result import Fit
-from inference.counterfactual.scenario import Scenario
-from inference.analysis.sweeps import require_fit
 from inference.counterfactual.aggregation import differ, predictive
+from inference.counterfactual.scenario import Scenario
+from inference.result import Fit, require_fit
 
 ROUNDING = 1e-6
 
@@ -27,7 +26,7 @@ class Ending(NamedTuple):
     """How the meetings of one rerun ended."""
 
     votes: np.ndarray
-    """``[label, seat]``: the unscripted members' last votes, all zero where unreadable."""
+    """``[label, seat]``: the unscripted members' latest readable votes, all zero where they have none."""
     decision: np.ndarray
     """``[label, meeting]``"""
     unanimous: np.ndarray
@@ -64,10 +63,16 @@ def _outcome(log: Log, places: np.ndarray | slice, votes: np.ndarray) -> Ending:
     return Ending(votes, decision, outcomes["unanimous"].to_numpy(), outcomes["rounds"].to_numpy())
 
 
+def _closing_rows(log: Log) -> np.ndarray:
+    """Each seat's row with its latest readable vote, or its last row if it has none."""
+    votes = log.votes.sort_values("label", key=pd.Series.notna, kind="stable")
+    return votes.drop_duplicates(["meeting", "agent"], keep="last").index.to_numpy()
+
+
 def _observed(plan: Reconstruction, seats: pd.DataFrame) -> tuple[Ending, np.ndarray]:
     """The rerun's ending, and each seat's truth."""
     rerun, keys = plan.pairing.rerun, ["column", "agent"]
-    last = seats[keys].merge(plan.rows.drop_duplicates(keys, keep="last"), "left", keys)
+    last = seats[keys].merge(plan.rows.loc[_closing_rows(rerun)], "left", keys)
     logged = plan.fit.log.votes.drop_duplicates("meeting").iloc[plan.pairing.logged[seats["column"]]]
     known = [rows["truth"].cat.codes.to_numpy() for rows in (last, logged) if "truth" in rows]
     truth = known[0] if known else np.full(len(seats), -1)
@@ -86,7 +91,7 @@ def _copied(plan: Reconstruction, seats: pd.DataFrame, opening: Opening) -> tupl
     source = (
         facts.index.to_numpy() if opening == "logged" else facts.groupby(["arm", "case"]).ngroup().to_numpy()
     )
-    last = np.flatnonzero(~log.votes.duplicated(["meeting", "agent"], keep="last"))
+    last = _closing_rows(log)
     member = design.roster.member[last]
     votes = pd.DataFrame(one_hot(design.history.label[last], size).T).assign(
         source=source[pd.factorize(log.votes["meeting"])[0][last]],
@@ -119,7 +124,7 @@ def _simulated(
     )
     rows, finals = [], []
     for debates in scenario.debates(len(scenario.changed)):
-        finals.append(debates.votes[-1][seat, repeat[:, column], column])
+        finals.append(latest_readable(debates.votes)[-1][seat, repeat[:, column], column])
         votes = one_hot(finals[-1], len(measure.labels))
         rows.append(
             measure(Ending(votes, debates.decision[:, *each], debates.unanimous[each], debates.rounds[each]))
@@ -144,7 +149,7 @@ def _table(plan: Reconstruction, scenario: Scenario, opening: Opening, level: fl
     log, seats = plan.fit.log, plan.seats[~plan.seats["agent"].isin(plan.scripted)]
     (real, truth), (copy, copy_forecast) = _observed(plan, seats), _copied(plan, seats, opening)
     if not real.votes.any():
-        raise HawkdoveError("No unscripted member of the rerun has a readable last vote to compare with.")
+        raise HawkdoveError("No unscripted member of the rerun has a readable vote to compare with.")
     same = _outcome(log, plan.pairing.logged, copy)
     measure = Yardstick(log.labels, same.decision, truth)
     reruns, finals = _simulated(scenario, seats, measure)
@@ -160,7 +165,9 @@ def _table(plan: Reconstruction, scenario: Scenario, opening: Opening, level: fl
     return table.assign(
         held=observed.between(low - ROUNDING, high + ROUNDING),
         unchanged=pd.Series(measure(same) | {"brier": np.nanmean(theirs)}, dtype=float),
-        se=pd.Series({"brier": _paired_error(ours - theirs, scenario.changed.schedule.case[seats["column"]])}),
+        se=pd.Series(
+            {"brier": _paired_error(ours - theirs, scenario.changed.schedule.case[seats["column"]])}
+        ),
     ).rename_axis("quantity")
 
 
@@ -183,7 +190,7 @@ def backtest(
 
     A row gives the ``observed`` value, the ``predicted`` one with the interval of one rerun, whether that
     ``held``, and the value if nothing changed. Votes, ``accuracy`` and ``brier`` are about the unscripted
-    members' readable last votes. For ``brier``, ``observed`` is the fit's score, ``predicted`` the score that
+    members' latest readable votes. For ``brier``, ``observed`` is the fit's score, ``predicted`` the score that
     it expects, ``unchanged`` that of copying the log, and ``se`` the standard error of the first less
     the last.
 

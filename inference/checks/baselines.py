@@ -16,7 +16,7 @@ from scipy.special import softmax
 from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
-from beliefs.encode import one_hot
+from beliefs.hearing import one_hot
 from inference.model.design import Design
 
 INNER_FOLDS = 3

@@ -14,23 +14,23 @@ from beliefs.errors import whole
 from beliefs.log import Log
 from beliefs.results import Table, noted, tails
 from beliefs.rules import Stop
-from inference.model import hierarchy as model
 from inference.checks import refits
 from inference.checks.playing import logged_committee
+from inference.counterfactual.aggregation import differ, quantities
 from inference.counterfactual.intervention import logged_protocol
-from inference.model.design import Design, Options, Votes
-from inference.diagnostics import PEER_TERMS
-from inference.model.draws import Draws
-from inference.export import prior_draws
+from inference.counterfactual.scenario import Scenario
 from inference.counterfactual.simulated_log import as_log
+from inference.export import prior_draws
+from inference.model import hierarchy
+from inference.model.design import Design, Votes
+from inference.model.draws import Draws
+from inference.model.options import Options
+from inference.model.terms import WEIGHTS, from_prior
 from inference.result import Fit
 from inference.sampling.driver import Effort
-from inference.counterfactual.scenario import Scenario
-from inference.counterfactual.aggregation import differ, quantities
-from inference.sampling.target import spec_of
 from inference.workers import parallel_map
 
-TERMS = ("lean", *PEER_TERMS, "voice")
+CHECKED = ("lean", *(weight.name for weight in WEIGHTS))
 RERUN = "rerun with a hawk"
 RERUN_DRAWS, RERUN_REPEATS = 200, 4
 PRIOR_DRAWS = 1000
@@ -61,8 +61,10 @@ class _Simulated(Design):
 
 def simulated(shape: Design, stop: Stop | None, seed: int) -> tuple[_Simulated, Terms]:
     """A log of the same members and meetings drawn from the prior, and the terms that it was drawn with."""
-    terms, axes = prior_draws(shape, 1, seed), spec_of(shape).axes
-    expected = model.expected_evidence({name: values[0] for name, values in terms.items()}, shape.regressors)
+    terms, axes = prior_draws(shape, 1, seed), shape.spec.axes
+    expected = hierarchy.expected_evidence(
+        {name: values[0] for name, values in terms.items()}, shape.regressors
+    )
     residual = axes @ np.random.default_rng([seed, 1]).standard_normal((axes.shape[1], expected.shape[1]))
     terms["evidence"] = (expected + terms["case_spread"] * residual)[None].astype(np.float32)
     play, drift = logged_committee(shape, terms, stop, seed), shape.options.drift
@@ -76,8 +78,12 @@ def simulated(shape: Design, stop: Stop | None, seed: int) -> tuple[_Simulated, 
 def _term_rows(fit: Fit, truth: Terms, level: float) -> list[pd.DataFrame]:
     """A row for each entry of each term that the model fits."""
     rows = []
-    for name in TERMS if fit.design.talks else TERMS[:1]:
-        if name in truth and np.ptp(draws := fit.draws.pooled(name), axis=0).any():
+    for name in CHECKED:
+        if (
+            name in truth
+            and name not in from_prior(fit.design.spec.structure)
+            and np.ptp(draws := fit.draws.pooled(name), axis=0).any()
+        ):
             draws, true = draws.reshape(len(draws), -1), truth[name].ravel()
             low, high = np.quantile(draws, tails(level), axis=0)
             columns = {"truth": true, "low": low, "high": high, "rank": (draws < true).mean(0)}
@@ -133,7 +139,7 @@ def _run(
 
 def _prior_widths(shape: Design, level: float, seed: int) -> pd.Series:
     draws = prior_draws(shape, PRIOR_DRAWS, seed)
-    bounds = {name: np.quantile(draws[name], tails(level), axis=0) for name in TERMS if name in draws}
+    bounds = {name: np.quantile(draws[name], tails(level), axis=0) for name in CHECKED if name in draws}
     return pd.Series({name: (high - low).mean() for name, (low, high) in bounds.items()}, dtype=float)
 
 

@@ -15,9 +15,10 @@ from beliefs.results import Table, noted
 from inference.checks import refits
 from inference.checks.baselines import RIVALS, rival_scores
 from inference.checks.marginal import marginal
-from inference.model.design import Design, Model, Options
-from inference.result import Fit
+from inference.model.design import Design
+from inference.model.options import Model, Options
 from inference.model.pooling import Roster
+from inference.result import Fit
 from inference.sampling.driver import Effort
 from inference.workers import parallel_map
 

@@ -12,11 +12,10 @@ import numpy as np
 from jax import Array
 from scipy.special import gammaln, logsumexp, softmax
 
-from inference.model import hierarchy as model
 from inference.compiling import compiled
-from inference.model.design import Design, padded
-from inference.model.hierarchy import Data, Terms
-from inference.sampling.target import spec_of
+from inference.model import hierarchy, likelihood
+from inference.model.design import Data, Design, padded
+from inference.model.hierarchy import Terms
 
 FREEDOM = 5.0
 ADAPTATIONS = 4
@@ -41,7 +40,9 @@ def _log_likelihood(draws: Terms, data: Data, later: Array, evidence: Array) -> 
     cases = evidence.shape[-1]
 
     def one(terms: Terms, point: Array) -> Array:
-        each = model.situation(terms, data).log_likelihood(point[:, data.votes.case]) * data.votes.weight
+        each = (
+            likelihood.vote_model(terms, data).log_likelihood(point[:, data.votes.case]) * data.votes.weight
+        )
         parts = jax.ops.segment_sum(each, data.votes.case + cases * later, 2 * cases)
         return parts.reshape(2, cases).cumsum(0)
 
@@ -92,13 +93,15 @@ class _Group:
         regressors = design.regressors[np.pad(cases, (0, padded(len(cases)) - len(cases)))]
         self.data = Data(design.pooling, regressors, usual_peers, votes)
         self.later = design.log.votes["round"].to_numpy()[rows] > 0
-        self.draws, self.axes, self.cases = draws, spec_of(design).axes, len(cases)
+        self.draws, self.axes, self.cases = draws, design.spec.axes, len(cases)
 
     def batch(self, students: list[_Student], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Points, and log weights ``[(opening, all), case, point]``. With no students, from the prior."""
         order = np.resize(rng.permutation(len(self.draws["lean"])), BATCH)
         draws = {name: values[order] for name, values in self.draws.items()}
-        expected = jax.vmap(model.expected_evidence, (0, None))(jax.device_put(draws), self.data.regressors)
+        expected = jax.vmap(hierarchy.expected_evidence, (0, None))(
+            jax.device_put(draws), self.data.regressors
+        )
         mean = np.tile(np.asarray(expected).transpose(2, 0, 1) @ self.axes, (1, 3, 1))
         sd = np.tile(draws["case_spread"].astype(float), 3)[:, None]
         noise = rng.standard_normal(mean.shape)
@@ -128,6 +131,6 @@ def marginal(
 ) -> Marginal:
     """Score these cases of a design, in rising order, under draws fitted where ``usual_peers`` were heard."""
     rng, draws = np.random.default_rng(seed), {k: v for k, v in draws.items() if k != "evidence"}
-    groups = np.array_split(cases, -(-len(cases) * len(spec_of(design).axes) // MOST_VALUES))
+    groups = np.array_split(cases, -(-len(cases) * len(design.spec.axes) // MOST_VALUES))
     found = [_Group(design, usual_peers, draws, group).marginal(rng) for group in groups]
     return Marginal(*map(np.hstack, zip(*found, strict=True)))

@@ -77,15 +77,16 @@ def pair(log: Log, rerun: Log, arm: str | None) -> Pairing:
     )
 
 
+def _agreed(rerun: Log, round_: int) -> pd.Series:
+    """Per meeting, whether the stop rule holds after this round: all last votes are readable and the same."""
+    votes = rerun.votes[rerun.votes["round"] <= round_].drop_duplicates(["meeting", "agent"], keep="last")
+    codes = votes["label"].cat.codes.groupby(votes["meeting"], sort=False)
+    return (codes.min() == codes.max()) & (codes.min() >= 0)
+
+
 def _agreed_early(rerun: Log) -> bool:
-    votes = rerun.votes
-    before_the_last = votes[votes["round"] < votes.groupby("meeting")["round"].transform("max")]
-    return any(
-        replace(rerun, _votes=before_the_last[before_the_last["round"] <= round_])
-        .outcomes()["unanimous"]
-        .any()
-        for round_ in before_the_last["round"].unique()
-    )
+    last = rerun.votes.groupby("meeting", sort=False)["round"].max()
+    return any((_agreed(rerun, round_) & (last > round_)).any() for round_ in range(last.max()))
 
 
 def rerun_protocol(logged: Protocol, rerun: Log, rounds: int | None, stop: Stop | None) -> Protocol:
@@ -103,5 +104,5 @@ def rerun_protocol(logged: Protocol, rerun: Log, rounds: int | None, stop: Stop 
     if rounds is not None:
         whole(int(longest), rounds=rounds)
     elif protocol.stop == "unanimity" and protocol.rounds == longest < logged.rounds:
-        rounds = logged.rounds if outcomes["unanimous"].all() else None
+        rounds = logged.rounds if _agreed(rerun, longest).all() else None
     return replace(protocol, rounds=rounds or protocol.rounds)

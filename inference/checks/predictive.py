@@ -5,13 +5,14 @@ import pandas as pd
 
 from beliefs import rules
 from beliefs.errors import HawkdoveError, whole
+from beliefs.hearing import SILENT, latest_readable
 from beliefs.results import Table, noted, tails
 from beliefs.rules import Stop
-from beliefs.simulate import MISSING, SILENT, Debates
+from beliefs.simulate import Debates
 from inference.checks.playing import logged_committee
-from inference.result import Fit
-from inference.counterfactual.schedule import Schedule
 from inference.counterfactual.aggregation import predictive
+from inference.counterfactual.schedule import Schedule
+from inference.result import Fit
 
 OF_DEBATES = ("unanimous at opening", "unanimous", "rounds to agree", "rounds", "switches")
 SURPRISE = 0.01
@@ -30,8 +31,9 @@ def _logged_votes(schedule: Schedule) -> np.ndarray:
 
 def statistics(votes: np.ndarray, rounds: np.ndarray, labels: int) -> np.ndarray:
     """`OF_DEBATES`, then the transitions, from last votes ``[round, seat, meeting]`` and debates' lengths."""
+    votes = latest_readable(votes)
     counts = np.stack([(votes == label).sum(1) for label in range(labels)])
-    agreed = rules.unanimous(counts, (votes == MISSING).sum(1))
+    agreed = rules.unanimous(counts)
     first = agreed.argmax(0)[agreed.any(0)] + 1
     switches = (votes[1:] != votes[:-1]) & (votes[1:] >= 0) & (votes[:-1] >= 0)
     both = (votes[0] >= 0) & (votes[-1] >= 0)

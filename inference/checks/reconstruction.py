@@ -16,23 +16,18 @@ from beliefs.committee import Agent
 from beliefs.errors import HawkdoveError, listing, unknown
 from beliefs.rules import Protocol
 from beliefs.simulate import FREE
-from inference.counterfactual.newcomers import draw_lineup
-from inference.counterfactual.intervention import meeting_arms, repeats_for
-from inference.model.design import Design, Options
 from inference.checks.pairing import Pairing
-from inference.result import Fit
-from inference.model.pooling import ANYONE, Roster
+from inference.counterfactual import network
+from inference.counterfactual.intervention import meeting_arms, repeats_for
+from inference.counterfactual.newcomers import draw_lineup
 from inference.counterfactual.scenario import Scenario
-from inference.counterfactual.schedule import Schedule, undisturbed
+from inference.counterfactual.schedule import Schedule, seats_on, undisturbed
+from inference.model.design import Design
+from inference.model.options import Options
+from inference.model.pooling import ANYONE, Roster
+from inference.result import Fit
 
 type Opening = Literal["logged", "fresh"]
-
-
-def seats_on(schedule: Schedule) -> pd.DataFrame:
-    """A row per occupied seat: its ``column`` of the schedule, ``seat``, ``agent`` and ``role``."""
-    column, seat = np.nonzero(schedule.agent.T >= 0)
-    names = np.array(schedule.names, object)[schedule.agent[seat, column]]
-    return pd.DataFrame({"column": column, "seat": seat, "agent": names, "role": schedule.role[seat, column]})
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,8 +136,15 @@ class Reconstruction:
             "role": role,
             "turn": turn,
             "script": self._script(turn.shape),
+            "hears": None if own.hears is None else self._reseated(own.hears, len(agent)),
         }
         return before, replace(before, names=tuple(names), protocol=self.protocol, **fields)
+
+    def _reseated(self, hears: np.ndarray, size: int) -> np.ndarray:
+        """The rerun's network, with its members in their logged seats."""
+        own = np.full((size, hears.shape[-1]), -1)
+        own[self.seats["seat"], self.seats["column"]] = self.seats["own_seat"]
+        return hears[:, own[:, None], own, np.arange(own.shape[1])] & network.colleagues(own)
 
     def _script(self, shape: tuple[int, ...]) -> np.ndarray:
         """Scripted members' votes. Where a simulated debate runs longer, they repeat their last."""
@@ -221,6 +223,8 @@ class Reconstruction:
         for rule in ("rounds", "stop", "decision"):
             if (old := getattr(before.protocol, rule)) != (new := getattr(after.protocol, rule)):
                 parts.append(f"{rule} {new} where the log has {old}")
+        if after.hears is not None and not np.array_equal(before.hears, after.hears):  # type: ignore[arg-type]
+            parts.append("its own network of who hears whom")
         if self._moved.any():
             parts.append(f"other evidence at {self._moved.sum()} meetings")
         return "; ".join(parts) or "none"

@@ -6,11 +6,12 @@ from typing import Any
 from beliefs.errors import HawkdoveError, unknown, whole
 from beliefs.features import Features
 from beliefs.log import Log
-from inference.sampling.convergence import Convergence
-from inference.model.design import Design, Options
 from inference.fit import fit_design, options_for
-from inference.result import Fit
+from inference.model.design import Design
+from inference.model.options import Options
 from inference.model.pooling import Roster
+from inference.result import Fit
+from inference.sampling.convergence import Convergence
 from inference.sampling.driver import Effort
 
 MAX_RHAT = 1.05

@@ -11,7 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from beliefs.update import Heard, Traits
+from beliefs.hearing import Heard
+from beliefs.update import Traits
 
 SHAKE = 1.0
 """The sd, in a wholly new situation, of the log of how much more or less an agent yields than was fitted."""

@@ -8,8 +8,8 @@ from beliefs.errors import listing
 from beliefs.simulate import FREE, Debates
 from inference.counterfactual import discrepancy
 from inference.counterfactual.discrepancy import OPPOSITIONS, PATTERNS, Novelty
-from inference.model.evidence import BEYOND_RANGE, beyond_range
 from inference.counterfactual.simulation import Simulation
+from inference.model.evidence import BEYOND_RANGE, beyond_range
 
 if TYPE_CHECKING:
     from inference.counterfactual.scenario import Scenario
@@ -23,7 +23,7 @@ NOTABLE = 0.1
 class Extrapolation(NamedTuple):
     """What is new in a scenario."""
 
-    doubt: Novelty
+    novelty: Novelty
     shares: dict[str, float]
     notes: list[str]
 
@@ -68,7 +68,9 @@ def _caveats(scenario: "Scenario", sizes: float, majorities: np.bool) -> list[st
     if fit.design.talks and len(schedule.turn) > fit.log.votes["round"].max() + 1:
         notes.append("No logged debate ran this long: later rounds are taken to follow the same rule.")
     seated = {
-        schedule.names[agent] for agent in np.unique(schedule.agent[(schedule.script == FREE).any(0)]) if agent >= 0
+        schedule.names[agent]
+        for agent in np.unique(schedule.agent[(schedule.script == FREE).any(0)])
+        if agent >= 0
     }
     if majorities and (untested := sorted(name for name in seated if f"openness[{name}]" in open_terms)):
         notes.append(
@@ -95,9 +97,9 @@ def measure(scenario: "Scenario") -> Extrapolation:
     """Compare the situations that the two committees meet in a few trial draws."""
     changed, design = scenario.changed, scenario.fit.design
     (before, _), (after, by_role) = _situations(scenario.baseline), _situations(changed)
-    sizes = discrepancy.new_sizes(design.peers_heard[design.readable], len(after) - 1) * discrepancy.new_patterns(
-        before.sum(1), after.sum(1)
-    )
+    sizes = discrepancy.new_sizes(
+        design.peers_heard[design.readable], len(after) - 1
+    ) * discrepancy.new_patterns(before.sum(1), after.sum(1))
     novel = Novelty(discrepancy.new_patterns(before.sum(0), after.sum(0)), sizes, _new_leans(changed))
     if not design.talks:
         # Peer terms are the prior's, or borrowed: all of the debate is new, and the prior is doubt enough.

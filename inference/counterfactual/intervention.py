@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,15 +12,13 @@ from beliefs.committee import Agent, Script
 from beliefs.errors import HawkdoveError, unknown, whole
 from beliefs.rules import Decision, Protocol, Stop
 from inference.counterfactual.newcomers import draw_lineup
-from inference.model.design import Design
-from inference.diagnostics import PEER_TERMS
-from inference.model.evidence import with_values
-from inference.counterfactual.simulation import Simulation
 from inference.counterfactual.scenario import Scenario
 from inference.counterfactual.schedule import Schedule, find_meetings, undisturbed
-
-if TYPE_CHECKING:
-    from inference.result import Fit
+from inference.counterfactual.simulation import Simulation
+from inference.model.design import Design
+from inference.model.evidence import with_values
+from inference.model.terms import POOLED_WEIGHTS, WEIGHTS
+from inference.posterior import Posterior
 
 WORK = 25_000
 """Under each draw, the meetings are repeated until a committee has cast about this many votes."""
@@ -131,7 +129,9 @@ def _changed_schedule(
     return replace(schedule, peers=bool(change.peers))
 
 
-def _borrowed(fit: "Fit", donor: "Fit", terms: dict[str, np.ndarray], seed: int) -> dict[str, np.ndarray]:
+def _borrowed(
+    fit: Posterior, donor: Posterior, terms: dict[str, np.ndarray], seed: int
+) -> dict[str, np.ndarray]:
     """The terms, with each member responding to peers as a random member of another fit's debates did."""
     if fit.design.talks or not donor.design.talks:
         raise HawkdoveError(
@@ -146,8 +146,13 @@ def _borrowed(fit: "Fit", donor: "Fit", terms: dict[str, np.ndarray], seed: int)
     draw = rng.integers(len(donor.draws.pooled("lean")), size=(size, 1))
     member = rng.integers(len(donor.design.roster.members), size=terms["openness"].shape)
     arm = donor.design.pooling.arm[member[:, :1]].repeat(terms["adoption"].shape[1], 1)
-    lent = {k: donor.draws.pooled(k)[draw, member if k in PEER_TERMS[:2] else arm] for k in PEER_TERMS}
-    return {name: values for name, values in terms.items() if not name.startswith(PEER_TERMS)} | lent
+    lent = {
+        weight.name: donor.draws.pooled(weight.name)[draw, member if weight in POOLED_WEIGHTS else arm]
+        for weight in WEIGHTS
+        if weight.otherwise is not None
+    }
+    own = {f"{name}_spread" for name in lent}
+    return {name: values for name, values in terms.items() if name not in own} | lent
 
 
 def repeats_for(schedule: Schedule) -> int:
@@ -160,7 +165,7 @@ def repeats_for(schedule: Schedule) -> int:
 
 
 def what_if(
-    fit: "Fit",
+    fit: Posterior,
     change: Change,
     meetings: object = None,
     opening: Literal["logged", "fresh"] = "logged",
@@ -168,7 +173,7 @@ def what_if(
     *,
     arm: str | None = None,
     stop: Stop | None = None,
-    peers_from: "Fit | None" = None,
+    peers_from: Posterior | None = None,
     draws: int = 400,
 ) -> Scenario:
     """See `Fit.what_if`."""

@@ -10,7 +10,7 @@ from beliefs.committee import Agent
 from beliefs.errors import HawkdoveError, unknown
 from beliefs.update import Traits
 from inference.model.design import Design
-from inference.model.hierarchy import PAPER, softplus_link, softplus_inverse
+from inference.model.terms import POOLED_WEIGHTS, TERMS
 
 type Terms = dict[str, np.ndarray]
 
@@ -74,7 +74,9 @@ def _newcomer(design: Design, terms: Terms, agent: Agent, arm: int, seed: int) -
     """One newcomer's per-member terms, ``[draw, ...]``."""
     rng, size = np.random.default_rng([seed, name_number(agent.name)]), len(terms["lean"])
     like = rng.choice(models(design, agent, arm), size)
-    own = [name for name in ("lean", "openness", "stubbornness", "voice", "slope_offsets") if name in terms]
+    own = [
+        name for name in ("lean", *(each.name for each in POOLED_WEIGHTS), "slope_offsets") if name in terms
+    ]
     traits = {
         name: terms[name][np.arange(size), ..., like]
         for name in own + ["emission"] * (terms["emission"].ndim > 3)
@@ -84,12 +86,13 @@ def _newcomer(design: Design, terms: Terms, agent: Agent, arm: int, seed: int) -
         personas = design.roster.members["persona"].to_numpy(object)[in_arm]
         persona = agent.persona or (personas[0] if len(set(personas)) == 1 else None)
         for name in (name for name in own if f"{name}_spread" in terms):
-            unit = {"openness": design.options.priors.openness[0], "voice": 1.0}.get(name)
-            values, noise = terms[name][..., in_arm], rng.standard_normal(traits[name].shape)
-            drawn = _fresh(
-                softplus_inverse(values / unit) if unit else values, terms[f"{name}_spread"], personas, persona, noise
+            link, median = TERMS[name].link, design.options.priors.of(name)[0]
+            values, noise = (
+                link.deviation(median, terms[name][..., in_arm]),
+                rng.standard_normal(traits[name].shape),
             )
-            traits[name] = unit * np.asarray(softplus_link(drawn)) if unit else drawn
+            drawn = _fresh(values, terms[f"{name}_spread"], personas, persona, noise)
+            traits[name] = np.asarray(link.value(median, drawn))
     if agent.lean is not None:
         if not design.log.ordered:
             raise HawkdoveError(
@@ -99,7 +102,9 @@ def _newcomer(design: Design, terms: Terms, agent: Agent, arm: int, seed: int) -
     return traits
 
 
-def draw_lineup(design: Design, terms: Terms, newcomers: Sequence[Agent], arms: np.ndarray, seed: int) -> Lineup:
+def draw_lineup(
+    design: Design, terms: Terms, newcomers: Sequence[Agent], arms: np.ndarray, seed: int
+) -> Lineup:
     """Everyone's traits in each draw. Newcomers get a role in each of ``arms``."""
     member = design.pooling.member
     added = [_newcomer(design, terms, agent, arm, seed) for agent in newcomers for arm in arms]
@@ -109,10 +114,12 @@ def draw_lineup(design: Design, terms: Terms, newcomers: Sequence[Agent], arms: 
         fitted = terms["spell_lean"] if name == "lean" and "spell_lean" in terms else terms[name][..., member]
         return np.concatenate([fitted, *(traits[name][..., None] for traits in added)], -1, dtype=np.float32)
 
-    own = {name: everyone(name) for name in ("lean", "openness", "stubbornness")}
+    traits = Traits(
+        *(terms[name][:, arm] if TERMS[name].axes == ("arm",) else everyone(name) for name in Traits._fields)  # type: ignore[arg-type]
+    )
     return Lineup(
-        Traits(**own, **{name: terms[name][:, arm] for name in PAPER}),  # type: ignore[arg-type]
-        everyone("voice") if "voice" in terms else np.ones_like(own["openness"]),
+        traits,
+        everyone("voice") if "voice" in terms else np.ones_like(traits.openness),
         everyone("emission") if terms["emission"].ndim > 3 else None,
         everyone("slope_offsets") if "slope_offsets" in terms else None,
     )

@@ -1,7 +1,6 @@
 """Votes and decisions at meetings that were never debated."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,15 +9,13 @@ from beliefs.io.evidence import read_evidence
 from beliefs.io.files import Source
 from beliefs.results import Table, noted
 from beliefs.rules import Stop
-from inference.counterfactual.newcomers import draw_lineup
-from inference.counterfactual.intervention import logged_protocol, repeats_for
-from inference.model.evidence import BEYOND_RANGE, beyond_range
-from inference.counterfactual.simulation import Simulation
-from inference.counterfactual.schedule import Schedule, find_meetings
 from inference.counterfactual.aggregation import Aggregate
-
-if TYPE_CHECKING:
-    from inference.result import Fit
+from inference.counterfactual.intervention import logged_protocol, repeats_for
+from inference.counterfactual.newcomers import draw_lineup
+from inference.counterfactual.schedule import Schedule, find_meetings
+from inference.counterfactual.simulation import Simulation
+from inference.model.evidence import BEYOND_RANGE, beyond_range
+from inference.posterior import Posterior
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +41,7 @@ class Prediction:
 
 
 def predict(
-    fit: "Fit", evidence: Source, like: object, seed: int, stop: Stop | None, draws: int
+    fit: Posterior, evidence: Source, like: object, seed: int, stop: Stop | None, draws: int
 ) -> Prediction:
     """See `Fit.predict`."""
     whole(0, seed=seed)
@@ -71,11 +68,13 @@ def predict(
         notes.append(BEYOND_RANGE)
     if table[list(design.features.indicators)].isna().any(axis=None):
         notes.append("Empty cells of the evidence count as their indicator's mean in the log.")
-    aggregate = Aggregate.of(simulation, lambda some: [(debates, np.zeros(0)) for debates in simulation.play(some)])
+    aggregate = Aggregate.of(
+        simulation, lambda some: [(debates, np.zeros(0)) for debates in simulation.play(some)]
+    )
     return Prediction(aggregate, [note for note in notes if note])
 
 
-def _latest(fit: "Fit") -> str:
+def _latest(fit: Posterior) -> str:
     """The latest meeting by date, or else the log's last."""
     meetings = fit.log.meetings
     return meetings.max() if meetings.str.match(r"\d{4}-\d\d-\d\d").all() else meetings[-1]

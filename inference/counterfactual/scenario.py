@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,24 +13,22 @@ from beliefs.log import Log
 from beliefs.results import Table, noted
 from beliefs.simulate import Debates
 from inference.counterfactual import extrapolation
-from inference.counterfactual.extrapolation import Extrapolation
-from inference.counterfactual.simulation import Simulation
-from inference.counterfactual.simulated_log import as_log
 from inference.counterfactual.aggregation import Aggregate, credible, differ, predictive, quantities
-
-if TYPE_CHECKING:
-    from inference.result import Fit
+from inference.counterfactual.extrapolation import Extrapolation
+from inference.counterfactual.simulated_log import as_log
+from inference.counterfactual.simulation import Simulation
+from inference.posterior import Posterior
 
 
 @dataclass(frozen=True, eq=False)
 class Scenario:
     """The logged committee and a changed one, simulated with the same draws and random numbers."""
 
-    fit: "Fit"
+    fit: Posterior
     baseline: Simulation
     changed: Simulation
     newcomers: Sequence[Agent]
-    donor: "Fit | None" = None
+    donor: Posterior | None = None
     """The fit whose peer terms are borrowed."""
 
     @cached_property
@@ -46,7 +43,7 @@ class Scenario:
     def _aggregate(self) -> Aggregate:
         """Its extras are ``[draw, (baseline, scenario, rerun), quantity, repeat]``."""
         logged = self._logged[list(self.fit.log.labels)].to_numpy(np.float32).T[:, None]
-        novel = self._outside.doubt
+        novel = self._outside.novelty
 
         def compared(before: Debates, after: Debates) -> tuple[Debates, np.ndarray]:
             pairs = (before, before.decision), (after, before.decision), (after, logged)
@@ -106,7 +103,7 @@ class Scenario:
         """The changed committee's debates under ``n`` draws, as arrays that end in ``[repeat, meeting]``."""
         size = len(self.changed)
         draws = np.arange(n) * size // n if n < size else np.arange(n)
-        return self.changed.each(partial(self.changed.play, novel=self._outside.doubt), draws.tolist())
+        return self.changed.each(partial(self.changed.play, novel=self._outside.novelty), draws.tolist())
 
     def logs(self, n: int = 1) -> list[Log]:
         """``n`` simulated reruns, each under another posterior draw, as logs that `fit` accepts."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,11 @@ import pandas as pd
 from beliefs.committee import Script
 from beliefs.errors import HawkdoveError, unknown
 from beliefs.io.dates import iso_if_dates
+from beliefs.hearing import MISSING, SILENT
 from beliefs.log import Log
 from beliefs.rules import Protocol
-from beliefs.simulate import FREE, MISSING, SILENT
+from beliefs.simulate import FREE
+from inference.counterfactual import network
 from inference.model.design import Design
 
 MOST_CELLS = 2e8
@@ -61,6 +63,8 @@ class Schedule:
     protocol: Protocol
     peers: bool = True
     """Whether members hear each other."""
+    hears: np.ndarray | None = None
+    """``[round, listener, speaker, meeting]``, or None if everyone hears everyone."""
 
     @classmethod
     def of(cls, design: Design, meetings: np.ndarray, protocol: Protocol) -> Self:
@@ -76,7 +80,7 @@ class Schedule:
             raise HawkdoveError(
                 f"A scenario can seat at most {MOST_SEATS:,} agents, and a meeting has {shape[1]:,}."
             )
-        if shape[0] * shape[1] * len(meetings) > MOST_CELLS:
+        if shape[0] * shape[1] ** (1 + ("heard" in votes)) * len(meetings) > MOST_CELLS:
             raise HawkdoveError("This scenario is too large. Name fewer meetings=, or allow fewer rounds=.")
         agents, roles, opening = (
             np.full(shape[1:], -1),
@@ -98,7 +102,11 @@ class Schedule:
         lengths = pd.Series(rounds).groupby(column).max().to_numpy() + 1
         source = np.minimum(np.arange(protocol.rounds)[:, None, None], lengths - 1)
         turn = np.take_along_axis(turn, source, 0)[..., back]
-        script = np.full(turn.shape, FREE, np.int8)
+        script, hears = np.full(turn.shape, FREE, np.int8), None
+        if "heard" in votes:
+            hears = network.logged_network(design.log, rows, (rounds, seat, column), agents, shape[0])
+            hears = hears[: protocol.rounds, ..., back]
+            hears = hears if (network.audible(agents[:, back], turn) & ~hears).any() else None
         return cls(
             design.log,
             meetings,
@@ -109,6 +117,7 @@ class Schedule:
             script,
             opening[:, back],
             protocol,
+            hears=hears,
         )
 
     def seats_of(self, name: str) -> np.ndarray:
@@ -128,7 +137,10 @@ class Schedule:
             return np.pad(array, margins, constant_values=empty)
 
         empties = {"agent": -1, "role": 0, "turn": -1, "script": FREE, "opening": SILENT}
-        return replace(self, **{name: wide(getattr(self, name), empty) for name, empty in empties.items()})  # type: ignore[arg-type]
+        fields: dict[str, Any] = {name: wide(getattr(self, name), empty) for name, empty in empties.items()}
+        if self.hears is not None:
+            fields["hears"] = wide(wide(self.hears, 0).swapaxes(1, 2), 0).swapaxes(1, 2)
+        return replace(self, **fields)
 
     def without(self, name: str) -> Self:
         """With an agent's seats empty."""
@@ -144,7 +156,8 @@ class Schedule:
                 self.turn.max(1, keepdims=True),
             )
             in_turns = (self.turn > 0).any(1, keepdims=True)
-            schedule = replace(schedule, turn=np.where(seats, last + in_turns, schedule.turn))
+            hears = None if schedule.hears is None else network.joined(schedule.hears, len(self.agent))
+            schedule = replace(schedule, turn=np.where(seats, last + in_turns, schedule.turn), hears=hears)
         else:
             schedule, seats = self, self.seats_of(replacing)
             chair = tuple(name if other == replacing else other for other in self.protocol.chair)
@@ -203,6 +216,12 @@ class Schedule:
         """``[label, meeting]``"""
         return self.log.allowed()[:, self.case]
 
+    def links(self) -> np.ndarray:
+        """``[round, listener, speaker, meeting]``: whose vote reaches whom."""
+        return (
+            network.audible(self.agent, self.turn) & (True if self.hears is None else self.hears) & self.peers
+        )
+
     def chair(self) -> np.ndarray:
         """The seat with the casting vote, if any."""
         seats = np.zeros(self.agent.shape, bool)
@@ -226,8 +245,19 @@ def undisturbed(before: Schedule, after: Schedule) -> np.ndarray:
     differs = (
         (before.agent != after.agent) | (before.role != after.role) | (before.script[0] != after.script[0])
     )
+    if before.hears is not None or after.hears is not None:
+        rewired = (before.links()[0] != after.links()[0]).any(1)
+        logged &= ~rewired
+        differs |= rewired
     turns = np.maximum(before.turn[0], after.turn[0])
     first_change = np.where((differs | (before.peers != after.peers)) & (turns >= 0), turns, turns.max()).min(
         0
     )
     return logged & (turns <= first_change)
+
+
+def seats_on(schedule: Schedule) -> pd.DataFrame:
+    """A row per occupied seat: its ``column`` of the schedule, ``seat``, ``agent`` and ``role``."""
+    column, seat = np.nonzero(schedule.agent.T >= 0)
+    names = np.array(schedule.names, object)[schedule.agent[seat, column]]
+    return pd.DataFrame({"column": column, "seat": seat, "agent": names, "role": schedule.role[seat, column]})

@@ -11,6 +11,14 @@ from beliefs.simulate import Debates
 from inference.counterfactual.schedule import Schedule
 
 
+def _heard(schedule: Schedule, round_: np.ndarray, seat: np.ndarray, meeting: np.ndarray) -> pd.Series:
+    """The column ``heard`` for the votes cast at these places."""
+    speakers = np.where(schedule.links()[round_, seat, :, meeting], schedule.agent.T[meeting], -1)
+    distinct, back = np.unique(speakers, axis=0, return_inverse=True)
+    cells = ["|".join(schedule.names[agent] for agent in agents if agent >= 0) or None for agents in distinct]
+    return pd.Series(np.array(cells, object)[back], dtype="str")
+
+
 def as_log(
     schedule: Schedule,
     debates: Debates,
@@ -46,5 +54,7 @@ def as_log(
     facts = source.columns.intersection(["truth", "case", "arm", "options", *kept])
     votes = votes.join(source.drop_duplicates("meeting").set_index("meeting")[facts], on="meeting")
     votes = votes[source.columns.intersection(votes.columns)]
+    if schedule.hears is not None or not schedule.peers:
+        votes["heard"] = _heard(schedule, round_, seat, meeting)
     evidence = None if evidence is None else evidence.loc[votes["case"].unique()]
     return replace(log, _votes=votes, protocol=schedule.protocol, _evidence=evidence)

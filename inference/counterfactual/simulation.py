@@ -12,15 +12,16 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
+from beliefs.hearing import Heard
 from beliefs.rules import Array
-from beliefs.simulate import Debates, Agenda, Rules, simulate
-from beliefs.update import Heard, Traits, Scale, barrier
-from inference.counterfactual import discrepancy
-from inference.counterfactual.newcomers import Lineup, name_number
+from beliefs.simulate import Agenda, Debates, Rules, simulate
+from beliefs.update import Scale, Traits, barrier
 from inference.compiling import compiled
-from inference.model.design import Design
+from inference.counterfactual import discrepancy
 from inference.counterfactual.discrepancy import Novelty
+from inference.counterfactual.newcomers import Lineup, name_number
 from inference.counterfactual.schedule import Schedule
+from inference.model.design import Design
 from inference.workers import in_threads
 
 TILE = 8000
@@ -56,7 +57,10 @@ class DrawBatch(NamedTuple):
 
 def _tile(how: Rules, schedule: Tiles, draw: DrawBatch, novel: Novelty, seed: Array) -> Debates:
     key, own, cases = jax.random.split(jax.random.fold_in(seed, draw.number), 3)
-    lineup, evidence = jax.tree.map(lambda traits: traits[..., schedule.role], draw.lineup), draw.evidence[:, None]
+    lineup, evidence = (
+        jax.tree.map(lambda traits: traits[..., schedule.role], draw.lineup),
+        draw.evidence[:, None],
+    )
     if lineup.slope_offsets is not None:
         evidence += (lineup.slope_offsets * schedule.regressors[:, None]).sum(1)
     if draw.unknown is not None:
@@ -72,11 +76,13 @@ def _tile(how: Rules, schedule: Tiles, draw: DrawBatch, novel: Novelty, seed: Ar
         count = heard.count.astype(jnp.int16)
         situation = barrier(discrepancy.pattern(heard, round_, schedule.easy) + discrepancy.PATTERNS * count)
         novelty = by_situation.at[situation].get(mode="clip", wrap_negative_indices=False)
-        return discrepancy.perturbed(traits, barrier(discrepancy.combined(novelty, strange)), noise), jnp.where(
-            count > 0, situation, -1
-        )
+        return discrepancy.perturbed(
+            traits, barrier(discrepancy.combined(novelty, strange)), noise
+        ), jnp.where(count > 0, situation, -1)
 
-    scale = Scale(draw.precision, draw.emission if lineup.emission is None else lineup.emission, draw.usual_peers)
+    scale = Scale(
+        draw.precision, draw.emission if lineup.emission is None else lineup.emission, draw.usual_peers
+    )
     return simulate(key, scale, lineup.traits, lineup.voice, evidence, schedule.agenda, how, adjust)
 
 
@@ -128,6 +134,8 @@ class Simulation:
     seed: int
     unseen: tuple[str, ...] = ()
     """The meetings' names, if they were never debated and only borrow the schedule's committee."""
+    options: np.ndarray | None = None
+    """``[label, meeting]``: what those allow, if not what the meeting that lends the committee did."""
 
     def __len__(self) -> int:
         return len(self.terms["precision"])
@@ -154,6 +162,7 @@ class Simulation:
     def _tiles(self) -> Tiles:
         schedule = self.schedule
         meetings = self.unseen or schedule.log.meetings[schedule.meetings]
+        allowed = schedule.allowed if self.options is None else self.options
         agenda = Agenda(
             turn=schedule.turn.astype(np.int16),
             script=schedule.script,
@@ -161,10 +170,14 @@ class Simulation:
             debate=np.array([name_number(name) for name in meetings], np.uint32),
             chair=schedule.chair(),
             missing=_missing_rates(self.design, schedule).astype(np.float32),
-            allowed=None if self.design.allowed is None or self.unseen else schedule.allowed,
+            allowed=None if allowed.all() and self.design.allowed is None else allowed,
+            hears=schedule.hears,
         )
         regressors, easy = self.regressors.T.astype(np.float32), _easy(self.design)[schedule.case]
-        whole, (repeat, meeting) = Tiles(agenda, schedule.role.astype(np.int32), easy, regressors), self._places
+        whole, (repeat, meeting) = (
+            Tiles(agenda, schedule.role.astype(np.int32), easy, regressors),
+            self._places,
+        )
         tiles = jax.tree.map(lambda part: np.moveaxis(part[..., meeting], -2, 0), whole)
         debate = tiles.agenda.debate + repeat.astype(np.uint32) * np.uint32(0x9E3779B1)
         return jax.device_put(tiles._replace(agenda=tiles.agenda._replace(debate=debate)))

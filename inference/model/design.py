@@ -1,49 +1,28 @@
 """A log as the arrays that the model reads."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, NamedTuple, get_args
+from typing import NamedTuple
 
+import jax
 import numpy as np
 import pandas as pd
 
-from beliefs.encode import History, history, one_hot
-from beliefs.errors import HawkdoveError, unknown
+from beliefs.encode import History, history
+from beliefs.errors import HawkdoveError
 from beliefs.features import Features
+from beliefs.hearing import Heard, one_hot
 from beliefs.log import Log
 from beliefs.rules import Array
-from inference.model.priors import Priors
+from inference.model import quadrature
+from inference.model.options import Options, Spec
 from inference.model.pooling import Pooling, Roster
+from inference.model.terms import MANY_ROUNDS, Structure, unread
 
-Model = Literal["full", "lemma2", "no-peers"]
-Sharing = Literal["shared", "persona"]
-Slopes = Literal["shared", "persona", "arm"]
-MOST_STANCES = 100
 MOST_SPEAKERS = 64
-
-
-@dataclass(frozen=True)
-class Options:
-    """Which model is fitted. See `inference.fit.fit`."""
-
-    model: Model = "full"
-    stances: int = 5
-    emission: Sharing = "shared"
-    slopes: Slopes = "shared"
-    speaker_weights: bool = False
-    drift: str | None = None
-    priors: Priors = field(default_factory=Priors)
-
-    def __post_init__(self) -> None:
-        for name, kind in {"model": Model, "emission": Sharing, "slopes": Slopes}.items():
-            if getattr(self, name) not in get_args(kind):
-                raise unknown(name, getattr(self, name), get_args(kind))
-        if self.stances not in range(2, MOST_STANCES + 1):
-            raise HawkdoveError(
-                f"stances must be a whole number from 2 to {MOST_STANCES}, not {self.stances}."
-            )
-        if self.speaker_weights and self.model != "full":
-            raise HawkdoveError("Only the full model has speaker weights.")
+CHUNK = 2**14
+"""Tables over all rows are computed this many at a time: more would take memory, fewer would take calls."""
 
 
 class Votes(NamedTuple):
@@ -52,16 +31,26 @@ class Votes(NamedTuple):
     spell: Array
     case: Array
     label: Array
-    """``[label, vote]``, one-hot, as is ``own``."""
-    own: Array
-    peers: Array
-    """``[voice, label, vote]``"""
-    talking: Array
-    switch: Array
-    """``[label, vote]``: see `Heard.switch`."""
+    """``[label, vote]``, one-hot."""
+    heard: Heard
+    """Its ``peers`` are ``[voice, label, vote]``, and not yet weighted."""
     allowed: Array | None
     """``[label, vote]``"""
     weight: Array
+
+
+class Data(NamedTuple):
+    """Everything numeric that the model reads, passed as arguments so that compiled code is reused."""
+
+    pooling: Pooling
+    regressors: np.ndarray
+    """``[case, feature]``"""
+    usual_peers: float
+    votes: Votes
+    counts: quadrature.KindCounts | None = None
+    spacing: quadrature.Spacing | None = None
+    information: Mapping[str, np.ndarray] = {}
+    """Per pooled site, roughly the precision that the votes give each entry. See `hierarchy.centring`."""
 
 
 def padded(size: int) -> int:
@@ -69,6 +58,13 @@ def padded(size: int) -> int:
     bits = size.bit_length()
     step = max(2 ** (bits - 3), min(2 ** (bits - 2), 128), 32)
     return -(-size // step) * step
+
+
+def _numbered(arrays: Iterable[np.ndarray]) -> np.ndarray:
+    """Number the places on the arrays' last axis, so that those where all arrays agree share a number."""
+    keys = [key for array in arrays for key in array.reshape(-1, array.shape[-1])]
+    frame = pd.DataFrame(dict(enumerate(keys)), copy=False)
+    return frame.groupby(list(frame), sort=False).ngroup().to_numpy()
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,10 +126,28 @@ class Design:
             else max(self.log.votes.shape[0] / len(self.log.meetings) - 1, 1.0)
         )
 
+    @cached_property
+    def spec(self) -> Spec:
+        """The joint form of the model."""
+        options = self.options
+        structure = Structure(
+            model=options.model,
+            ordered=bool(self.log.ordered),
+            speaker_weights=bool(options.speaker_weights),
+            drift=bool(options.drift),
+            features=len(self.features.names),
+            personas=self.roster.members["persona"].nunique(),
+            arms=len(self.roster.arms),
+            rounds=min(int(self.history.round[self.readable].max(initial=0)) + 1, MANY_ROUNDS),
+            hears=bool(self.peers_heard[self.readable].any()),
+            without=options.without,
+        )
+        return Spec(options, len(self.log.labels), structure)
+
     @property
     def talks(self) -> bool:
         """Whether any readable vote followed another."""
-        return bool((self.history.talking | (self.peers_heard > 0))[self.readable].any())
+        return self.spec.structure.hears or self.spec.structure.rounds > 1
 
     def only(self, cases: np.ndarray) -> "Design":
         """These cases, in rising order, under the whole roster and the same feature scaling."""
@@ -144,29 +158,39 @@ class Design:
 
     def votes(self, rows: np.ndarray, weight: np.ndarray | None = None) -> Votes:
         """These rows as arrays."""
-        past, labels = self.history, len(self.log.labels)
-        own = one_hot(past.own[rows], labels)
         return Votes(
             spell=self.roster.spell[rows].astype(np.int32),
             case=self.case[rows].astype(np.int32),
-            label=one_hot(np.maximum(past.label[rows], 0), labels),
-            own=own,
-            peers=past.peers[..., rows].astype(np.float32),
-            switch=(one_hot(past.left[rows], labels) - own) * (past.left[rows] >= 0),
-            talking=past.talking[rows],
+            label=one_hot(np.maximum(self.history.label[rows], 0), len(self.log.labels)),
+            heard=self.history.heard(rows),
             allowed=None if self.allowed is None else self.allowed[:, self.case[rows]],
             weight=(np.ones(len(rows)) if weight is None else weight).astype(np.float32),
         )
 
+    def data(self, rows: np.ndarray) -> Data:
+        """The model's data for these rows, one by one."""
+        return Data(self.pooling, self.regressors, self.usual_peers, self.votes(rows))
+
+    def chunks(self, rows: np.ndarray) -> Iterator[tuple[Data, int]]:
+        """`data` in pieces of one padded size, each with its true length."""
+        size = min(padded(len(rows)), CHUNK)
+        for at in range(0, len(rows), size):
+            some = rows[at : at + size]
+            yield self.data(np.pad(some, (0, size - len(some)))), len(some)
+
     def kinds(self, by_case: bool) -> np.ndarray:
-        """Number the readable rows so that rows with the same likelihood share a number."""
-        past = self.history
-        keys = [self.case] if by_case else [] if self.allowed is None else list(self.allowed[:, self.case])
-        keys += [self.roster.spell, past.label]
-        if self.options.model != "no-peers":
-            keys += [past.own, past.left, past.talking, *past.peers.reshape(-1, len(self.case))]
-        frame = pd.DataFrame(dict(enumerate(keys))).iloc[self.readable]
-        return frame.groupby(list(frame), sort=False).ngroup().to_numpy()
+        """Number the readable rows by covariate pattern: those that share a number have the same likelihood.
+
+        Rows are first grouped by all that is known of them, and then by every array that the likelihood is
+        given, so that no input of a new term can be overlooked.
+        """
+        allowed = [] if self.allowed is None else [_numbered([self.allowed])[self.case]]
+        known = [self.roster.spell, *([self.case] if by_case else allowed), *jax.tree.leaves(self.history)]
+        alike = _numbered(known)[self.readable]
+        _, first, alike = np.unique(alike, return_index=True, return_inverse=True)
+        votes = self.votes(self.readable[first])
+        heard = votes.heard._replace(**dict.fromkeys(unread(self.spec.structure)))
+        return _numbered(jax.tree.leaves(votes._replace(case=votes.case * by_case, heard=heard)))[alike]
 
     def distinct(self, kinds: np.ndarray) -> Votes:
         """One vote of each kind, weighted by its rows, then padding of no weight."""

@@ -8,23 +8,6 @@ from inference.model.design import Design
 
 _FIVE = ("strong_dove", "dove", "neutral", "hawk", "strong_hawk")
 
-AXES = {
-    "emission": ("stance", "choice", "agent"),
-    "cutpoints": ("cutpoint", "agent"),
-    "lean": ("direction", "agent"),
-    "spell_lean": ("direction", "spell"),
-    "intercept": ("direction",),
-    "slopes": ("direction", "feature"),
-    "slope_offsets": ("direction", "feature", "agent"),
-    "evidence": ("direction", "case"),
-    **dict.fromkeys(("precision", "case_spread", "drift"), ()),
-    **dict.fromkeys(("lapse", "sharpness", "openness", "stubbornness", "voice"), ("agent",)),
-    **dict.fromkeys(("lean_spread", "openness_spread", "stubbornness_spread", "voice_spread"), ("level",)),
-    **dict.fromkeys(("evidence_weight", "persona_weight", "adoption", "crowding", "anchoring"), ("arm",)),
-}
-"""Each term's axes after chain and draw. The emission's terms have ``agent`` only if fitted per persona.
-Labels lie along ``choice``, since ArviZ keeps the name ``label`` for itself."""
-
 
 def stance_names(design: Design) -> list[str]:
     """From dove to hawk; the labels themselves if those have no order."""

@@ -14,7 +14,7 @@ from jax import Array
 from jax.experimental.sparse import BCSR
 from scipy.sparse import csr_array
 
-from beliefs.update import Belief, barrier
+from beliefs.update import Belief, Expectation, barrier
 
 REACH = 5.0
 """How many residual standard deviations the grid extends past the outermost case."""
@@ -79,12 +79,12 @@ def nodes(means: Array, sd: Array, size: int, spacing: Spacing) -> tuple[Array, 
     return grid, log_widths - ((grid - means[:, None]) / sd) ** 2 / 2
 
 
-def vote_chances(belief: Belief, likelihood: Array, tilts: Array, group: Array) -> Array:
-    """P(z), ``[kind, node]``, once each node's evidence is added to a belief formed without any.
+def tilted_expectation(belief: Belief, tilts: Array, group: Array) -> Expectation:
+    """Means, ``[kind, node]``, under a belief formed without evidence and exponentially tilted by each node's.
 
-    ``likelihood`` is P(z|θ), ``[stance, kind]``. ``tilts`` is ``[stance, group, node]``, what the node adds to
-    the scores of a kind in that ``group``. The softmax then factors, so its sums are matrix products, taken in
-    double precision because the two factors can pull far apart.
+    ``tilts`` is ``[stance, group, node]``, what the node adds to the scores of a kind in that ``group``. The
+    softmax then factors, so its sums are matrix products, taken in double precision because the two factors
+    can pull far apart.
     """
 
     def relative(scores: Array) -> Array:
@@ -93,13 +93,17 @@ def vote_chances(belief: Belief, likelihood: Array, tilts: Array, group: Array) 
 
     weights = relative(belief.scores)[:, None] * (jnp.arange(tilts.shape[1])[:, None] == group)
     by_node = relative(tilts).reshape(-1, tilts.shape[-1])
-    total, voted = (
-        barrier(w.reshape(len(by_node), -1).T) @ by_node for w in (weights, weights * likelihood[:, None])
-    )
-    return (
-        belief.kept[:, None] * (voted / total).astype(jnp.float32)
-        + (belief.adopted * likelihood).sum(0)[:, None]
-    )
+
+    def summed(terms: Array) -> Array:
+        return barrier(terms.reshape(len(by_node), -1).T) @ by_node
+
+    total = summed(weights)
+
+    def mean(values: Array) -> Array:
+        kept = (summed(weights * values[:, None]) / total).astype(jnp.float32)
+        return belief.kept[:, None] * kept + (belief.adopted * values).sum(0)[:, None]
+
+    return mean
 
 
 def _weights(logs: Array) -> tuple[Array, Array]:

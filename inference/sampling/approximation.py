@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from inference.sampling import variational
-from inference.sampling.convergence import MAX_GRID_ERROR, Audit, Convergence, rhat_and_ess
 from inference.model.design import Design
 from inference.model.draws import Draws
+from inference.sampling import variational
+from inference.sampling.convergence import MAX_GRID_ERROR, Audit, Convergence, rhat_and_ess
 from inference.sampling.driver import Effort, evidence_stride, prepare, sample
 from inference.sampling.target import BATCH, Point
 

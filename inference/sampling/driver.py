@@ -8,13 +8,14 @@ from itertools import islice
 import numpy as np
 from tqdm import tqdm
 
-from inference.sampling import mass_matrix
-from inference.sampling.convergence import MAX_GRID_ERROR, Convergence, assess
 from inference.model.design import Design
 from inference.model.draws import Draws
+from inference.model.terms import from_prior
+from inference.sampling import mass_matrix
+from inference.sampling.convergence import MAX_GRID_ERROR, Convergence, assess
 from inference.sampling.mass_matrix import Metric
 from inference.sampling.nuts import Chain, Sampler, Stats
-from inference.sampling.target import BATCH, Target, spec_of
+from inference.sampling.target import BATCH, Target
 
 GRIDS = (32, 48, 64, 96, 128, 192, 256, 384, 512, 768)
 FEW_GRIDS = (32, 64, 96, 128, 256, 512, 768)
@@ -75,7 +76,7 @@ def prepare(
 
 def evidence_stride(design: Design, total: int, per_chain: int) -> int:
     """Of so many draws, every how many keeps its cases' evidence."""
-    values = total * len(design.regressors) * len(spec_of(design).axes)
+    values = total * len(design.regressors) * len(design.spec.axes)
     return min(math.ceil(values / EVIDENCE_VALUES), max(per_chain // 50, 1))
 
 
@@ -123,7 +124,8 @@ class _Run:
             dict(zip(Stats._fields, np.moveaxis(terms.pop("stats"), -1, 0), strict=True)),
         )
         stats |= {"diverging": stats["diverging"] > 0, "n_steps": stats["n_steps"].astype(int)}
-        convergence = assess(terms, self.divergences)
+        unused = from_prior(self.sampler.target.spec.structure)
+        convergence = assess({name: terms[name] for name in terms if name not in unused}, self.divergences)
         del terms["evidence"]
         return Draws(terms, kept, self.stride, stats), convergence
 

@@ -15,11 +15,11 @@ from jax import Array
 from numpyro import handlers
 
 from beliefs.update import barrier
-from inference.model import hierarchy as model
 from inference.compiling import compiled
-from inference.model.design import Votes
+from inference.model import hierarchy, likelihood
+from inference.model.design import Data, Votes
+from inference.model.options import Spec
 from inference.sampling.proposal import SWEEPS, Guide
-from inference.model.hierarchy import Data, Spec
 from inference.sampling.target import Layout, Point, sites
 
 RUNGS = 12
@@ -72,7 +72,7 @@ def _luck(seed: Array, guide: Guide) -> _Luck:
 
 
 def _spread(spec: Spec, raw: Array) -> Array:
-    return handlers.substitute(model.case_spread, {"raw_case_spread": raw})(spec)
+    return handlers.substitute(hierarchy.case_spread, {"raw_case_spread": raw})(spec)
 
 
 class _Moves(NamedTuple):
@@ -81,7 +81,7 @@ class _Moves(NamedTuple):
     spec: Spec
     guide: Guide
     votes: Votes
-    situation: model.Situation
+    situation: likelihood.VoteModel
 
     def placed(self, standard: Array) -> tuple[Array, Array]:
         """`_State.evidence` and `_State.fit`."""
@@ -138,10 +138,10 @@ class _Moves(NamedTuple):
 def stir(spec: Spec, layout: Layout, data: Data, guide: Guide, point: Point, seed: Array) -> Point:
     """Another point, by moves that leave the posterior as it is. Cases without votes follow the prior."""
     values, luck = sites(layout, point), partial(jax.random.fold_in, seed)
-    terms = handlers.substitute(model.prior, values)(spec, data)
-    moves = _Moves(spec, guide, data.votes, barrier(model.situation(terms, data)))
-    expected = spec.axes.T @ model.expected_evidence(terms, data.regressors)
-    evidence = expected + point.cases * model.centring(data, "residual", terms["case_spread"])[1]
+    terms = handlers.substitute(hierarchy.prior, values)(spec, data)
+    moves = _Moves(spec, guide, data.votes, barrier(likelihood.vote_model(terms, data)))
+    expected = spec.axes.T @ hierarchy.expected_evidence(terms, data.regressors)
+    evidence = expected + point.cases * hierarchy.centring(data, "residual", terms["case_spread"])[1]
     standard = (guide.inverse_root * (evidence.astype(jnp.float32) - guide.centre)).sum(1)
     raw = jnp.column_stack([values["raw_intercept"], values.get("raw_slopes", expected[:, :0])])
     state = _State(
@@ -158,4 +158,4 @@ def stir(spec: Spec, layout: Layout, data: Data, guide: Guide, point: Point, see
     unheard = sd * jax.random.normal(luck(0), evidence.shape, jnp.float32)
     residual = jnp.where(guide.voted, state.evidence - state.expected, unheard)
     shared = jnp.concatenate([values[name].ravel() for name, _ in layout])
-    return Point(shared, residual / model.centring(data, "residual", sd)[1])
+    return Point(shared, residual / hierarchy.centring(data, "residual", sd)[1])

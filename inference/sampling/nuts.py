@@ -16,12 +16,13 @@ from jax import Array
 from numpyro.infer.hmc_util import IntegratorState, build_tree, euclidean_kinetic_energy, velocity_verlet
 
 from beliefs.update import barrier
-from inference.sampling import mass_matrix
 from inference.compiling import compiled
+from inference.model.design import Data
+from inference.model.options import Spec
+from inference.sampling import mass_matrix
+from inference.sampling.gibbs import stir
 from inference.sampling.mass_matrix import Metric
 from inference.sampling.proposal import Guide
-from inference.model.hierarchy import Data, Spec
-from inference.sampling.gibbs import stir
 from inference.sampling.target import BATCH, Layout, Point, Target, energy
 from inference.sampling.transport import Warp, learn
 

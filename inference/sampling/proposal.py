@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from inference.model import hierarchy as model
+from inference.model import hierarchy
 from inference.sampling.mass_matrix import power
 from inference.sampling.target import BATCH, Point, Target, slices
 
@@ -51,7 +51,7 @@ class Guide(NamedTuple):
         centre, root, inverse_root = (x.astype(np.float32) for x in (centre[..., 0].T, *roots))
 
         voted = np.bincount(data.votes.case, data.votes.weight, len(moves)) > 0
-        effects = np.insert(data.regressors, 0, 1, axis=1) * model.regression_prior(spec, data)[1]
+        effects = np.insert(data.regressors, 0, 1, axis=1) * hierarchy.regression_prior(spec, data)[1]
         rotation = np.linalg.eigh(effects[voted].T @ effects[voted])[1]
         # The spread's posterior variance over its variance given the evidence: the moves that it takes to mix.
         # What it shares with a term that sweeps leave alone, they cannot renew.

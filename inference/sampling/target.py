@@ -13,11 +13,12 @@ from numpyro import handlers
 from numpyro.infer.util import log_density
 
 from beliefs import rules
-from inference.model import hierarchy as model
 from inference.compiling import compiled
-from inference.model.design import Design, padded
-from inference.model.hierarchy import Data, Spec, Terms
-from inference.model.quadrature import Spacing, Tally
+from inference.model import hierarchy, likelihood
+from inference.model.design import Data, Design, padded
+from inference.model.hierarchy import Terms
+from inference.model.options import Spec
+from inference.model.quadrature import KindCounts, Spacing
 
 BATCH = 25
 
@@ -31,16 +32,6 @@ class Point(NamedTuple):
     """Every sampled site but the residuals, flattened."""
     cases: rules.Array
     """``[free direction, case]``: the residuals. It has no cases in the collapsed form."""
-
-
-def spec_of(design: Design) -> Spec:
-    """The joint form of the design's model."""
-    return Spec(design.options, len(design.log.labels), design.log.ordered, design.talks)
-
-
-def data_of(design: Design, rows: np.ndarray) -> Data:
-    """The model's data for these rows, one by one."""
-    return Data(design.pooling, design.regressors, design.usual_peers, design.votes(rows))
 
 
 def slices(layout: Layout) -> dict[str, slice]:
@@ -65,7 +56,7 @@ def energy(spec: Spec, layout: Layout, data: Data, point: Point) -> tuple[tuple[
 
     def potential(at: Point) -> tuple[Array, Terms]:
         density, trace = log_density(
-            model.collapsed if spec.nodes else model.joint, (spec, data), {}, sites(layout, at)
+            likelihood.collapsed if spec.nodes else likelihood.joint, (spec, data), {}, sites(layout, at)
         )
         return -density, {name: trace[f"sd_{name}"]["value"] for name in data.information}
 
@@ -81,9 +72,9 @@ def _reveal(spec: Spec, layout: Layout, cases: bool, data: Data, points: Point, 
             handlers.seed(rng_seed=keys[0]),
             handlers.substitute(data=sites(layout, point)),
         ):
-            terms = model.prior(spec._replace(talks=True), data)
+            terms = hierarchy.prior(spec.debated(), data)
             if cases and not spec.nodes:
-                model.case_evidence(spec, data, terms)
+                hierarchy.case_evidence(spec, data, terms)
         found = {
             name: site["value"]
             for name, site in trace.items()
@@ -91,7 +82,7 @@ def _reveal(spec: Spec, layout: Layout, cases: bool, data: Data, points: Point, 
         }
         if cases and data.spacing:
             shifted = data._replace(spacing=data.spacing._replace(shift=jax.random.uniform(keys[1])))
-            found["evidence"] = model.case_grid(spec, shifted, terms).draw(keys[2])[None]
+            found["evidence"] = likelihood.case_grid(spec, shifted, terms).draw(keys[2])[None]
         return {name: value.astype(jnp.float32) for name, value in found.items()}
 
     return jax.lax.map(lambda pair: one(*pair), (points, seeds))
@@ -99,7 +90,7 @@ def _reveal(spec: Spec, layout: Layout, cases: bool, data: Data, points: Point, 
 
 @compiled(0)
 def _trace(spec: Spec, data: Data) -> dict[str, Array]:
-    trace = handlers.trace(handlers.seed(model.prior, 0)).get_trace(spec, data)
+    trace = handlers.trace(handlers.seed(hierarchy.prior, 0)).get_trace(spec, data)
     return {name: site["value"] for name, site in trace.items() if site["type"] == "sample"}
 
 
@@ -114,15 +105,17 @@ class Target:
     @classmethod
     def of(cls, design: Design, kinds: np.ndarray, nodes: int) -> Self:
         """The collapsed form on a grid of so many nodes, or the joint form for 0. ``kinds`` must match."""
-        spec, votes = spec_of(design)._replace(nodes=nodes), design.distinct(kinds)
+        spec, votes = design.spec._replace(nodes=nodes), design.distinct(kinds)
         cases = padded(len(design.regressors))
         regressors = np.pad(design.regressors, ((0, cases - len(design.regressors)), (0, 0)))
-        tally = Tally.of(design.case[design.readable], kinds, (cases, len(votes.weight))) if nodes else None
-        data = Data(design.pooling, regressors, np.float64(design.usual_peers), votes, tally)
+        counts = (
+            KindCounts.of(design.case[design.readable], kinds, (cases, len(votes.weight))) if nodes else None
+        )
+        data = Data(design.pooling, regressors, np.float64(design.usual_peers), votes, counts)
         layout = tuple(
             (name, site.shape) for name, site in _trace.eval_shape(spec._replace(nodes=0), data).items()
         )
-        pooled = {name[4:]: shape for name, shape in layout if name[4:] in model.POOLED}
+        pooled = {name[4:]: shape for name, shape in layout if name[4:] in hierarchy.POOLED}
         pooled |= {} if nodes else {"residual": (spec.axes.shape[1], cases)}
         information = {name: np.zeros(shape) for name, shape in pooled.items()}
         target = cls(spec, jax.device_put(data._replace(information=information)), layout)
@@ -138,7 +131,7 @@ class Target:
         )
 
     def informed(self, information: dict[str, np.ndarray]) -> Self:
-        """The same posterior in other coordinates. See `model.Data.information`."""
+        """The same posterior in other coordinates. See `Data.information`."""
         return replace(self, data=self.data._replace(information=jax.device_put(information)))
 
     def energy(self, point: Point) -> tuple[float, Point]:

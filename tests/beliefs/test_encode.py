@@ -15,8 +15,8 @@ MEETINGS = st.lists(
 )
 
 
-@given(MEETINGS, st.booleans())
-def test_each_row_has_heard_the_latest_earlier_vote_of_every_other_agent(meetings, private):
+@given(MEETINGS, st.booleans(), st.none() | st.integers(0, 99))
+def test_each_row_has_heard_the_latest_earlier_vote_of_every_other_agent(meetings, private, wiring):
     rows = sorted(
         (str(m), r, speech[0], agent, speech[1])
         for m, rounds in enumerate([[[(0, "a")]], *meetings])
@@ -26,18 +26,24 @@ def test_each_row_has_heard_the_latest_earlier_vote_of_every_other_agent(meeting
     )
     votes = pd.DataFrame(rows, columns=["meeting", "round", "turn", "agent", "label"])
     votes["label"] = pd.Categorical(votes["label"], LABELS)
+    votes["agent"], listens = votes["agent"].astype("str"), np.ones((len(rows), 4), bool)
+    if wiring is not None:
+        listens = np.random.default_rng(wiring).random(listens.shape) < 0.6
+        cells = ["|".join(str(a) for a in range(4) if on[a] and a != row[3]) for on, row in zip(listens, rows, strict=True)]
+        votes["heard"] = pd.Series([cell or None for cell in cells], dtype="str")
     log = Log(votes, LABELS, Protocol(3, "never", private_opening=private))
-    pooled, apart = history(log), history(log, votes["agent"].to_numpy())
+    pooled, apart = history(log), history(log, votes["agent"].to_numpy(int))
     for i, (meeting, round_, turn, agent, _) in enumerate(rows):
         latest = {a: (r, z) for m, r, t, a, z in rows if m == meeting and (r, t) < (round_, turn)}
         own = latest.pop(agent, (0, None))[1]
         expected = np.zeros(apart.peers.shape[:2])
         for speaker, (said_in, label) in latest.items():
-            if label and not (private and said_in == 0):
+            if label and listens[i, speaker] and not (private and said_in == 0):
                 expected[speaker, LABELS.index(label)] = 1
         assert (apart.peers[..., i] == expected).all()
         assert (pooled.peers[0, :, i] == expected.sum(0)).all()
         assert pooled.own[i] == (LABELS.index(own) if own else -1)
-        assert pooled.talking[i] == (round_ > 0)
+        heard = pooled.heard(np.array([i]))
+        assert heard.talking[0] == (round_ > 0)
         first = next(z for m, _, _, a, z in rows if (m, a) == (meeting, agent))
-        assert pooled.left[i] == (LABELS.index(first) if own and first and first != own else -1)
+        assert heard.switch[:, 0].tolist() == [(z == first) - (z == own) if own and first else 0 for z in LABELS]

@@ -10,8 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hawkdove as hd
-from inference.sampling import approximation
-from inference.sampling import variational
+from inference.sampling import approximation, variational
 from inference.sampling.mass_matrix import Metric
 from inference.sampling.target import Point
 

@@ -15,7 +15,7 @@ from inference.checks import baselines
 from inference.checks.baselines import RIVALS, Clues
 from inference.checks.comparison import paired, split
 from inference.checks.refits import design_of
-from inference.model.design import Options
+from inference.model.options import Options
 
 LABELS = ["Lower", "Hold", "Raise"]
 COLUMNS = ["meeting", "case", "round", "agent", "label"]

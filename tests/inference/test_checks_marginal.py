@@ -10,24 +10,23 @@ from scipy.linalg import null_space
 from scipy.special import log_softmax, logsumexp
 
 import hawkdove as hd
-from inference.model import hierarchy as model
 from inference.checks.marginal import marginal
 from inference.checks.refits import design_of, options_of
-from inference.model.draws import each_draw
 from inference.export import prior_draws
-from inference.sampling.target import data_of
+from inference.model import hierarchy, likelihood
+from inference.model.draws import each_draw
 
 
 def brute_force(design, draws, residuals, log_weights):
     """Average over the draws, and over standard residuals ``[point, direction]`` that all cases share."""
-    data, later = data_of(design, design.readable), design.log.votes["round"].to_numpy()[design.readable] > 0
+    data, later = design.data(design.readable), design.log.votes["round"].to_numpy()[design.readable] > 0
     of_case = data.votes.case[:, None] == np.arange(len(design.regressors))
 
     @jax.jit
     def one(terms):
         mean, votes = (
-            model.expected_evidence(terms, data.regressors)[:, data.votes.case],
-            model.situation(terms, data),
+            hierarchy.expected_evidence(terms, data.regressors)[:, data.votes.case],
+            likelihood.vote_model(terms, data),
         )
         each = jax.vmap(lambda point: votes.log_likelihood(mean + terms["case_spread"] * point[:, None]))(
             residuals

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 import hawkdove as hd
 from inference.checks.predictive import _logged_votes, statistics
 from inference.checks.refits import design_of
-from inference.model.design import Options
 from inference.counterfactual.schedule import Schedule
+from inference.model.options import Options
 
 LABELS = ["Lower", "Hold", "Raise"]
 

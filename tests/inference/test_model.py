@@ -18,15 +18,16 @@ from scipy.stats import norm
 
 import hawkdove as hd
 from beliefs.features import Features
-from inference.model import hierarchy as model
 from inference import summaries
 from inference.counterfactual.newcomers import _fresh
-from inference.sampling.convergence import rhat_and_ess
-from inference.model.design import Design, Options
 from inference.export import prior_draws
-from inference.sampling.proposal import Guide
+from inference.model import hierarchy, likelihood
+from inference.model.design import Data, Design
+from inference.model.options import Options
 from inference.model.pooling import Roster
+from inference.sampling.convergence import rhat_and_ess
 from inference.sampling.gibbs import stir
+from inference.sampling.proposal import Guide
 from inference.sampling.target import Point, Target, slices
 
 LEANS = {"dove1": -0.4, "centre1": 0.0, "centre2": 0.1, "hawk1": 0.3}
@@ -111,7 +112,7 @@ def test_the_grid_integrates_each_case_jointly_over_its_votes(log, precision):
     terms = {name: values[0] for name, values in oracle.truth(log, committee, EVIDENCE).draws.some(1).items()}
     with jax.enable_x64():
         target = Target.of(design, design.kinds(by_case=False), 192)
-        found = jax.jit(lambda data, terms: model.case_grid(target.spec, data, terms).log_marginal())(
+        found = jax.jit(lambda data, terms: likelihood.case_grid(target.spec, data, terms).log_marginal())(
             target.data, terms
         )
     dense = np.linspace(-2.5, 2.5, 251)
@@ -149,8 +150,8 @@ def test_stirring_alone_samples_the_regression_and_spread_that_the_grid_gives(lo
 
 
 def test_centring_a_pooled_site_leaves_its_prior_alone(log):
-    data = model.Data(None, None, None, None, information={"x": np.array([0.0, 400.0])})
-    draw = jax.vmap(lambda key: handlers.seed(model._pooled, key)(data, "x", np.float32(0.3), (2,)))
+    data = Data(None, None, None, None, information={"x": np.array([0.0, 400.0])})
+    draw = jax.vmap(lambda key: handlers.seed(hierarchy._pooled, key)(data, "x", np.float32(0.3), (2,)))
     assert np.std(draw(jax.random.split(jax.random.key(0), 20000)), 0) == pytest.approx([0.3, 0.3], rel=0.02)
 
 

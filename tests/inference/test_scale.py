@@ -56,7 +56,7 @@ import resource, jax, numpy as np, pandas as pd, hawkdove as hd
 from inference.sampling import nuts
 from inference.sampling import driver
 from inference.checks.refits import design_of
-from inference.model.design import Options
+from inference.model.options import Options
 
 votes = hd.example_log().votes.drop(columns="case")
 log = hd.read_log(pd.concat([votes.assign(meeting=votes["meeting"] + f" {i}") for i in range(60)]))

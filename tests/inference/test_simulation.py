@@ -36,7 +36,7 @@ def certain(monkeypatch):
     """No doubt about the mechanism, so that the simulator has an exact answer."""
     measured = Scenario._outside.func
     monkeypatch.setattr(
-        Scenario, "_outside", property(lambda s: measured(s)._replace(doubt=s.changed.no_doubt))
+        Scenario, "_outside", property(lambda s: measured(s)._replace(novelty=s.changed.no_novelty))
     )
 
 

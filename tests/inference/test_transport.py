@@ -51,5 +51,5 @@ def test_a_ridge_and_a_funnel_are_straightened_on_fresh_draws():
     root = rounder(np.linalg.cholesky(np.cov(draws.T)), draws - centre, gradients)
     with jax.enable_x64():
         maps = Warp.linear(root), transport.learn(root, draws - centre, gradients, 0)
-        before, after = (float(warping._misfit(m, fresh - centre, fresh_gradients)[0][0]) for m in maps)
+        before, after = (float(transport._misfit(m, fresh - centre, fresh_gradients)[0][0]) for m in maps)
     assert after < before / 4
