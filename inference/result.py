@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from beliefs.committee import Agent, Script
-from beliefs.io.files import Source
-from beliefs.log import Log
 from beliefs.errors import HawkdoveError
+from beliefs.io.files import Source
 from beliefs.results import Table
 from beliefs.rules import Decision, Stop
 from inference import summaries
@@ -132,9 +131,9 @@ class Fit(Posterior):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one netCDF file, which `load` opens in this and every later release."""
-        from inference import storage
+        from inference.storage import saved_fit
 
-        storage.write(self, Path(path).expanduser())
+        saved_fit.write(self, Path(path).expanduser())
 
     def __repr__(self) -> str:
         return f"Fit of the {self.design.options.model} model to {self.log!r}\n{self.diagnostics}"
@@ -147,10 +146,10 @@ class Fit(Posterior):
 
 def load(path: str | PathLike[str]) -> Fit:
     """Open a fit that `Fit.save` wrote."""
-    from inference import storage
+    from inference.storage import saved_fit
 
     keep_compiled_code()
-    return Fit(*storage.read(Path(path).expanduser()))
+    return Fit(*saved_fit.read(Path(path).expanduser()))
 
 
 def require_fit(fit: object, name: str) -> None:

@@ -32,7 +32,7 @@ def _show(fit: "Fit", args: argparse.Namespace) -> None:
 
 def main(args: argparse.Namespace) -> None:
     """Print the agents from dove to hawk, and the diagnostics."""
-    from inference.storage import SAVED_FIT
+    from inference.storage.saved_fit import SAVED_FIT
 
     if args.out:
         refuse_inputs(args.out, args.log, args.evidence)

@@ -1,18 +1,16 @@
 """Measuring how much of a scenario is new to the log, and saying what else it rests on."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from beliefs.errors import listing
 from beliefs.simulate import FREE, Debates
 from inference.counterfactual import discrepancy
+from inference.counterfactual.committees import Committees
 from inference.counterfactual.discrepancy import OPPOSITIONS, PATTERNS, Novelty
 from inference.counterfactual.simulation import Simulation
 from inference.model.evidence import BEYOND_RANGE, beyond_range
-
-if TYPE_CHECKING:
-    from inference.counterfactual.scenario import Scenario
 
 PILOTS = 24
 PILOT_VOTES = 4_000_000
@@ -53,7 +51,7 @@ def _new_leans(simulation: Simulation) -> np.ndarray:
     return beyond.mean((0, 1)) / np.maximum(np.abs(leans).mean((0, 1)), 1e-9).clip(beyond.mean((0, 1)))
 
 
-def _caveats(scenario: "Scenario", sizes: float, majorities: np.bool) -> list[str]:
+def _caveats(scenario: Committees, sizes: float, majorities: np.bool) -> list[str]:
     fit, schedule = scenario.fit, scenario.changed.schedule
     open_terms, notes = fit.diagnostics.on_prior, []
     talks = schedule.peers and (len(schedule.turn) > 1 or schedule.turn.max() > 0)
@@ -93,7 +91,7 @@ def _caveats(scenario: "Scenario", sizes: float, majorities: np.bool) -> list[st
     return notes
 
 
-def measure(scenario: "Scenario") -> Extrapolation:
+def measure(scenario: Committees) -> Extrapolation:
     """Compare the situations that the two committees meet in a few trial draws."""
     changed, design = scenario.changed, scenario.fit.design
     (before, _), (after, by_role) = _situations(scenario.baseline), _situations(changed)

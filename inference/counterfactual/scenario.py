@@ -1,6 +1,6 @@
 """What a changed committee would have done."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -14,22 +14,14 @@ from beliefs.results import Table, noted
 from beliefs.simulate import Debates
 from inference.counterfactual import extrapolation
 from inference.counterfactual.aggregation import Aggregate, credible, differ, predictive, quantities
+from inference.counterfactual.committees import Committees
 from inference.counterfactual.extrapolation import Extrapolation
 from inference.counterfactual.simulated_log import as_log
-from inference.counterfactual.simulation import Simulation
-from inference.posterior import Posterior
 
 
 @dataclass(frozen=True, eq=False)
-class Scenario:
-    """The logged committee and a changed one, simulated with the same draws and random numbers."""
-
-    fit: Posterior
-    baseline: Simulation
-    changed: Simulation
-    newcomers: Sequence[Agent]
-    donor: Posterior | None = None
-    """The fit whose peer terms are borrowed."""
+class Scenario(Committees):
+    """What a change would do: the tables of `Fit.what_if`."""
 
     @cached_property
     def _outside(self) -> Extrapolation:

@@ -10,8 +10,8 @@ import pandas as pd
 
 from beliefs.committee import Script
 from beliefs.errors import HawkdoveError, unknown
-from beliefs.io.dates import iso_if_dates
 from beliefs.hearing import MISSING, SILENT
+from beliefs.io.dates import iso_if_dates
 from beliefs.log import Log
 from beliefs.rules import Protocol
 from beliefs.simulate import FREE

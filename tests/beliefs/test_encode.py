@@ -29,7 +29,8 @@ def test_each_row_has_heard_the_latest_earlier_vote_of_every_other_agent(meeting
     votes["agent"], listens = votes["agent"].astype("str"), np.ones((len(rows), 4), bool)
     if wiring is not None:
         listens = np.random.default_rng(wiring).random(listens.shape) < 0.6
-        cells = ["|".join(str(a) for a in range(4) if on[a] and a != row[3]) for on, row in zip(listens, rows, strict=True)]
+        named = zip(listens, rows, strict=True)
+        cells = ["|".join(str(a) for a in range(4) if on[a] and a != row[3]) for on, row in named]
         votes["heard"] = pd.Series([cell or None for cell in cells], dtype="str")
     log = Log(votes, LABELS, Protocol(3, "never", private_opening=private))
     pooled, apart = history(log), history(log, votes["agent"].to_numpy(int))
@@ -46,4 +47,6 @@ def test_each_row_has_heard_the_latest_earlier_vote_of_every_other_agent(meeting
         heard = pooled.heard(np.array([i]))
         assert heard.talking[0] == (round_ > 0)
         first = next(z for m, _, _, a, z in rows if (m, a) == (meeting, agent))
-        assert heard.switch[:, 0].tolist() == [(z == first) - (z == own) if own and first else 0 for z in LABELS]
+        assert heard.switch[:, 0].tolist() == [
+            (z == first) - (z == own) if own and first else 0 for z in LABELS
+        ]

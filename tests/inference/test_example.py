@@ -187,7 +187,7 @@ def test_a_saved_fit_opens_whole(example_fit, tmp_path):
 
 def test_other_files_are_refused(example_fit, tmp_path, monkeypatch):
     path = tmp_path / "fit.nc"
-    monkeypatch.setattr("inference.storage.VERSION", 99)
+    monkeypatch.setattr("inference.storage.saved_fit.VERSION", 99)
     example_fit.save(path)
     monkeypatch.undo()
     with pytest.raises(hd.HawkdoveError, match="newer hawkdove"):

@@ -1,9 +1,9 @@
 """A fit as one netCDF file of plain arrays."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,25 +14,20 @@ from beliefs.errors import HawkdoveError
 from beliefs.features import Features
 from beliefs.log import Log
 from beliefs.rules import Protocol
-from inference import netcdf, plausibility
-from inference.sampling.convergence import Convergence
-from inference.model.design import Design
-from inference.model.options import Options
-from inference.model.draws import Draws
 from inference.export import dataset
 from inference.model.design import Design
 from inference.model.draws import Draws
 from inference.model.options import Options
 from inference.model.pooling import Roster
 from inference.model.priors import Priors
+from inference.model.terms import POOLED_WEIGHTS, WEIGHTS
+from inference.posterior import Posterior
 from inference.sampling.convergence import Convergence
-
-if TYPE_CHECKING:
-    from inference.result import Fit
+from inference.storage import netcdf, plausibility
 
 FORMAT = "hawkdove-fit"
 VERSION = 2
-"""Format 2 ends in a checksum."""
+"""Format 2 ends in a checksum, and its log may say who heard whom."""
 
 
 def _is_saved_fit(path: Path) -> bool:
@@ -76,7 +71,7 @@ def _unpacked(group: xr.DataTree) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def write(fit: "Fit", path: Path) -> None:
+def write(fit: Posterior, path: Path) -> None:
     """Replace ``path`` only once the whole file is written."""
     design, draws, log = fit.design, fit.draws, fit.log
     about = {
@@ -109,12 +104,32 @@ def _arrays(group: xr.DataTree) -> dict[str, np.ndarray]:
     return {str(name): array.to_numpy() for name, array in group.data_vars.items()}
 
 
+def _lacking_off(design: Design, terms: dict[str, np.ndarray]) -> tuple[Design, dict[str, np.ndarray]]:
+    """With each weight that the file is too old to have switched off."""
+    lacking = {
+        weight.name: np.full(
+            (
+                *terms["lean"].shape[:2],
+                len(design.roster.members if weight in POOLED_WEIGHTS else design.roster.arms),
+            ),
+            weight.otherwise,
+            np.float32,
+        )
+        for weight in WEIGHTS
+        if weight.name not in terms and weight.otherwise is not None
+    }
+    options = replace(design.options, without=(*design.options.without, *lacking))
+    return replace(design, options=options), terms | lacking
+
+
 def _restored(tree: xr.DataTree) -> tuple[Design, Draws, Convergence, dict[str, Any]]:
     about = json.loads(tree.attrs["about"])
     labels, ordered = tuple(about["log"]["labels"]), about["log"]["ordered"]
     votes = _unpacked(tree.children["votes"])
     for name in votes.columns.intersection(["label", "truth"]):
         votes[name] = pd.Categorical(votes[name].astype(object), labels, ordered)
+    if tree.attrs["format_version"] == 1:  # such a column was the user's own, and played no part in the fit
+        votes = votes.rename(columns={"heard": "heard (not fitted)"})
     evidence = None
     if "evidence" in tree.children:
         cases = pd.Index(votes["case"].unique(), name="case")
@@ -124,7 +139,7 @@ def _restored(tree: xr.DataTree) -> tuple[Design, Draws, Convergence, dict[str, 
     names = about["features"]
     features = Features(tuple(names["indicators"]), tuple(names["texts"]), _arrays(tree.children["features"]))
     terms, cases_, stats = (_arrays(tree.children[name]) for name in ("posterior", "cases", "sample_stats"))
-    design = Design(log, options, features, Roster.of(log, options.drift))
+    design, terms = _lacking_off(Design(log, options, features, Roster.of(log, options.drift)), terms)
     draws = Draws(terms, cases_["evidence"], about["stride"], stats)
     return design, draws, Convergence(**about["convergence"]), about["settings"]
 
