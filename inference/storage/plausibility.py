@@ -17,6 +17,11 @@ def _require(holds: object, what: str) -> None:
         raise ValueError(f"Impossible {what}.")
 
 
+def _has_run(marks: np.ndarray, length: int) -> bool:
+    places = np.flatnonzero(marks)
+    return bool((places[length - 1 :] - places[: 1 - length] == length - 1).any())
+
+
 def check_codes(codes: np.ndarray, distinct: list[object]) -> None:
     """A column's codes number its distinct values in order of first appearance; −1 is an empty cell."""
     highest = np.maximum.accumulate(np.concatenate([[-1], codes]))
@@ -47,7 +52,14 @@ def check_draws(name: str, draws: np.ndarray) -> None:
     lowest, highest = rows.min(0), rows.max(0)
     sizes = np.maximum(rows.max(1), -rows.min(1))
     _require(sizes.max() <= LEAP * max(np.quantile(sizes, 0.9), 1), name)  # NaN fails too
-    zeros = np.flatnonzero((rows == 0)[:, lowest < highest])
-    _require(not (zeros[ZEROS - 1 :] - zeros[: 1 - ZEROS] == ZEROS - 1).any(), name)
+    _require(not _has_run((rows == 0)[:, lowest < highest], ZEROS), name)
     _require(name not in _POSITIVE or (lowest.min() >= 0 and highest.min() > 0), name)
     _require(name != "emission" or np.allclose(draws.sum(3), 1, atol=1e-4), name)
+
+
+def check_stats(stats: dict[str, np.ndarray]) -> None:
+    """NUTS's own records. A stuck chain may accept nothing, but not for hundreds of steps without diverging."""
+    for name in stats.keys() & {"lp", "energy", "n_steps"}:
+        _require(not _has_run(stats[name] == 0, ZEROS), name)
+    if "acceptance_rate" in stats:
+        _require(not _has_run((stats["acceptance_rate"] == 0) & ~stats["diverging"], 256), "acceptance")

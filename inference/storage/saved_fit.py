@@ -146,6 +146,7 @@ def _restored(tree: xr.DataTree) -> tuple[Design, Draws, Convergence, dict[str, 
 
 def _check_unsummed(design: Design, draws: Draws) -> None:
     plausibility.check_log(design.log, design.features)
+    plausibility.check_stats(draws.stats)
     for name, values in (draws.terms | {"evidence": draws.evidence}).items():
         plausibility.check_draws(name, values)
 

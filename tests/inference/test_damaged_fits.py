@@ -74,6 +74,7 @@ def test_a_broken_heap_of_strings_does_not_hang(tmp_path):
         ("posterior/precision", np.s_[0, 0], -3),
         ("posterior/emission", np.s_[0, 0, 0, 0], 0.25),
         ("cases/evidence", np.s_[1, 7], 0),
+        ("sample_stats/lp", np.s_[1], 0),
         ("votes/column_0", np.s_[20:30], 0),
         ("votes/column_1", np.s_[20], 4),
         ("votes/column_2", np.s_[20:30], 0),
