@@ -5,7 +5,7 @@ PYTHON ?= $(shell for p in python3 python3.12 python3.13 python3.14 \
 	do "$$p" -c '$(RECENT)' 2>/dev/null && echo "$$p" && break; done)
 BIN := .venv/bin
 
-.PHONY: demo test lint test-slow
+.PHONY: demo test lint test-slow test-lowest
 
 demo: .venv/with-test
 	$(BIN)/hawkdove demo
@@ -15,6 +15,9 @@ test: .venv/with-test
 
 test-slow: .venv/with-dev
 	$(BIN)/pytest -q -n 2 -m slow --durations=15
+
+test-lowest: | $(BIN)/python
+	.ci/lowest
 
 lint: .venv/with-dev
 	$(BIN)/ruff check .
