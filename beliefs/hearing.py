@@ -44,6 +44,8 @@ class Heard(NamedTuple):
     """False in the opening round."""
     switch: Array
     """``[label, ...]``: one at its opening vote less one at its last, or all zero if either is missing."""
+    elapsed: Array
+    """log t in round t, and 0 in the opening round."""
 
 
 def one_hot(votes: Array, labels: int) -> Array:
@@ -57,7 +59,9 @@ def hear(memory: Memory, peers: Array, count: Array, round_: Array, labels: int)
     """What members know, from their own memory and the sums over the public votes of those they hear."""
     xp, own = peers.__array_namespace__(), one_hot(memory.last, labels)
     switch = xp.where((memory.first >= 0) & (memory.last >= 0), one_hot(memory.first, labels) - own, 0)
-    return Heard(peers, count, own, round_ > 0, switch)
+    return Heard(
+        peers, count, own, round_ > 0, switch, xp.log(xp.maximum(xp.asarray(round_, dtype=xp.float32), 1))
+    )
 
 
 def latest_readable(votes: Array) -> Array:

@@ -39,6 +39,13 @@ class Traits(NamedTuple):
     """γ: peers' weight is scaled by (m/m̄)^−γ, so that they add up at 0 and average out at 1."""
     anchoring: Array
     """η, how much of the power ρ stays with its opening vote once it has moved away from that."""
+    fading: Array
+    """φ: in round t, peers' weight and the odds of adoption are scaled by t^−φ."""
+
+    def heeding(self, factor: Array) -> "Traits":
+        """With peers' weight, and the odds of adopting their view, multiplied by a factor."""
+        odds = self.adoption * factor
+        return self._replace(openness=self.openness * factor, adoption=odds / (odds + 1 - self.adoption))
 
 
 class Scale(NamedTuple):
@@ -127,7 +134,8 @@ def belief(
     pull = jnp.where(heard.talking, traits.persona_weight, 1) * traits.lean + evidence
     scores = prior_scores(scale, pull, jnp.where(heard.talking, traits.evidence_weight, 1), allowed)
     crowd = jnp.exp(-traits.crowding * jnp.log(jnp.maximum(heard.count, 1) / scale.usual_peers))
-    return update(scores, heard, scale.emission, traits._replace(openness=traits.openness * crowd))
+    heeded = traits.heeding(jnp.exp(-traits.fading * heard.elapsed))
+    return update(scores, heard, scale.emission, heeded._replace(openness=heeded.openness * crowd))
 
 
 def vote_likelihood(emission: Array, label: Array) -> Array:

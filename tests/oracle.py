@@ -41,14 +41,16 @@ class Committee:
     anchoring: float = 0.0
     usual_peers: float = 1.0
     emission: np.ndarray = field(default_factory=link)
+    fading: float = 0.0
 
-    def belief(self, agent, u, peers, own, talking, first=None):
+    def belief(self, agent, u, peers, own, round_, first=None):
         """`peers` lists the codes heard, and `own` is a code or None."""
         log_e, s = np.log(self.emission), POSITIONS
-        g, h = (self.g, self.h) if talking else (1, 1)
+        g, h = (self.g, self.h) if round_ else (1, 1)
+        fade = max(round_, 1) ** -self.fading
         score = g * self.precision * ((h * self.lean[agent] + u) * s - s**2 / 2)
         for z in peers:
-            score += self.openness * (len(peers) / self.usual_peers) ** -self.crowding * log_e[:, z]
+            score += fade * self.openness * (len(peers) / self.usual_peers) ** -self.crowding * log_e[:, z]
         if own is not None:
             score += self.stubbornness * log_e[:, own]
         if own is not None and first is not None:
@@ -58,11 +60,12 @@ class Committee:
         if not peers:
             return belief
         adopted = sum(self.emission[:, z] / self.emission[:, z].sum() for z in peers) / len(peers)
-        return (1 - self.adoption) * belief + self.adoption * adopted
+        odds = fade * self.adoption / (1 - self.adoption)
+        return (belief + odds * adopted) / (1 + odds)
 
     def chances(self, agent, u, last, round_, first=None):
         peers = [z for other, z in last.items() if other != agent]
-        return self.belief(agent, u, peers, last.get(agent), round_ > 0, first) @ self.emission
+        return self.belief(agent, u, peers, last.get(agent), round_, first) @ self.emission
 
     def debate(self, u, rounds, rng):
         last = first = {}
@@ -135,6 +138,7 @@ def truth(log, committee, evidence, draws=100):
         "adoption": [committee.adoption],
         "crowding": [committee.crowding],
         "anchoring": [committee.anchoring],
+        "fading": [committee.fading],
         "intercept": [0.0],
         "slopes": np.full((1, len(design.features.names)), 0.5),
         "case_spread": 0.5,

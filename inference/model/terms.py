@@ -209,6 +209,17 @@ WEIGHTS = (
         if_untested="Nobody voted again after changing their vote, so the pull of an opening vote rests on the prior.",
     ),
     Weight(
+        "fading",
+        "fading",
+        ("arm",),
+        (0.0, 0.7),
+        informed=lambda structure: _hears(structure) and _revises_again(structure),
+        otherwise=0.0,
+        reads=("elapsed",),
+        role="In round t, openness and the odds of adoption are divided by t to a power (fading).",
+        if_untested="No debate had a second round of talk, so whether peers count less in one rests on the prior.",
+    ),
+    Weight(
         "voice",
         "a speaker's weight",
         ("agent",),

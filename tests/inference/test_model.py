@@ -89,7 +89,7 @@ def test_lemma2_is_the_papers_equations_12_and_13(log):
 def test_beliefs_follow_the_full_rule(log, openness, stubbornness, precision, g, adoption, crowding):
     usual = design_of(log).usual_peers
     committee = oracle.Committee(
-        LEANS, openness, stubbornness, precision, g, 0.8, adoption, crowding, 0.3, usual
+        LEANS, openness, stubbornness, precision, g, 0.8, adoption, crowding, 0.3, usual, fading=0.6
     )
     openings = {(r.meeting, r.agent): r.code for r, _ in previous_votes(log) if r.round == 0 and r.code >= 0}
     table = oracle.truth(log, committee, EVIDENCE, draws=1).beliefs()
@@ -98,7 +98,7 @@ def test_beliefs_follow_the_full_rule(log, openness, stubbornness, precision, g,
         peers = [z for agent, z in heard.items() if agent != row.agent]
         first = openings.get((row.meeting, row.agent))
         belief = committee.belief(
-            row.agent, EVIDENCE[row.case], peers, heard.get(row.agent), row.round > 0, first
+            row.agent, EVIDENCE[row.case], peers, heard.get(row.agent), row.round, first
         )
         seen = belief * committee.emission[:, row.code] if row.code >= 0 else belief
         assert np.allclose(before[row.Index], belief, atol=1e-4)
@@ -108,7 +108,9 @@ def test_beliefs_follow_the_full_rule(log, openness, stubbornness, precision, g,
 @pytest.mark.parametrize("precision", [5.0, 90.0])
 def test_the_grid_integrates_each_case_jointly_over_its_votes(log, precision):
     design = design_of(log)
-    committee = oracle.Committee(LEANS, precision=precision, crowding=0.3, usual_peers=design.usual_peers)
+    committee = oracle.Committee(
+        LEANS, precision=precision, crowding=0.3, fading=0.6, usual_peers=design.usual_peers
+    )
     terms = {name: values[0] for name, values in oracle.truth(log, committee, EVIDENCE).draws.some(1).items()}
     with jax.enable_x64():
         target = Target.of(design, design.kinds(by_case=False), 192)

@@ -13,7 +13,7 @@ from inference.counterfactual.scenario import Scenario
 
 LEANS = {"dove1": -0.4, "centre1": 0.0, "hawk1": 0.4}
 EVIDENCE = [0.6, -0.7]
-COMMITTEE = oracle.Committee(LEANS, crowding=0.4, anchoring=0.5, usual_peers=2)
+COMMITTEE = oracle.Committee(LEANS, crowding=0.4, anchoring=0.5, usual_peers=2, fading=0.5)
 OPENINGS = [[1, 1, 2], [0, 1, 1]]
 
 
