@@ -13,10 +13,10 @@ from typing import Any
 
 import json_repair
 
-from beliefs.io import phrases
 from beliefs.io.cells import cell_text
-from beliefs.io.mentions import Scale, scale_of
-from beliefs.io.prose import contradicts, introduces_own, prose_vote
+from beliefs.io.prose import phrases
+from beliefs.io.prose.mentions import Scale, scale_of
+from beliefs.io.prose.vote import contradicts, introduces_own, prose_vote
 
 # json-repair takes more than linear time, so it gets few objects, and none that is long or deeply nested.
 _MOST_OBJECTS = 20

@@ -44,6 +44,7 @@ _IS = (
     r"|(?:would|will|should|must|has to|seems to|appears to) (?:\w+ly |still )?(?:be|remain))"
 )
 _TOPIC = r"(?: (?:to|for|on|at|in|of|among) (?:th\w{1,3}|round) (?:[\w-]+ ){0,2}?[\w-]+| here| now| today| overall)?"
+_QUOTED = r'(?:,? "[^"\n]{1,300}",?)?'
 _OPTION = r"(?:option|choice|answer|letter|alternative|opción|la|el|die|l'option|选项)"
 _START = r"(?:^|(?<=[.!?,;:|(—–-] )|(?<=[|(\[—–]))"
 _I = (
@@ -62,7 +63,7 @@ STATEMENT = (
     rf"(?:{_START}|\b(?:my|our|the) |\b(?=(?:final|correct) ))(?:(?:{QUALITY})(?: and)? ){{0,3}}"
     rf"(?:answer|vote|label|choice|decision|recommendation|verdict|selection|prediction|position|stance|pick"
     rf"|conclusion|(?:{QUALITY}) (?:option|statement|response|one|course(?: of action)?|action|move))"
-    rf"{_TOPIC}(?:, \w+,)? (?:{_IS}|goes to)\b"
+    rf"{_TOPIC}{_QUOTED}(?:, \w+,)? (?:{_IS}|goes to)\b"
     rf"|{_I} (?:vot(?:e|ing)|choos(?:e|ing)|chosen|select(?:ing)?|pick|recommend(?:ing)?|favou?r|support|back"
     r"|prefer|propose|advocate|endorse|opt(?:ing)?|answer|say|lean(?:ing)?|settle on|cast my vote|in favou?r of"
     r"|(?:go|going|stay|staying|stick|sticking|remain) (?:with|to|at|for)|stand by|agree with"
@@ -71,10 +72,10 @@ STATEMENT = (
     rf"| as| that)?)\b"
     rf"|{_I} (?:think|believe) (?:it is|it's)"
     r"|\b(?:we|the (?:fed|committee|fomc|bank)) (?:should|must|ought to)\b"
-    rf"|\band (?:(?:{_ADVERB}|will) )?(?P<elided>vote|choose|(?:go|stay|stick) with|switch to)\b"
+    rf"|\band (?:(?:{_ADVERB}|will) )?(?:vote|choose|(?:go|stay|stick) with|switch to)\b"
     rf"|{_START}(?:voting|(?:going|staying|sticking) with|(?:switching"
     rf"|changing)(?: my \w+)?(?: from [^.\n]{{1,30}}?)? to)\b"
-    rf"|\b(?:{_FOREIGN_NOUN})(?: (?:correct[ae]|corre[t]+a|finale?|yang benar))? (?:es|est|é|è|ist|lautet"
+    rf"|\b(?:{_FOREIGN_NOUN})(?: (?:correct[ae]|corret?ta|finale?|yang benar))? (?:es|est|é|è|ist|lautet"
     rf"|is|adalah)\b"
     rf"|(?:{_UNSPACED_NOUN})(?:是|为|為|选|は|은|는)"
 )
@@ -92,7 +93,7 @@ ENDORSED = (
     rf" (?:{_IS}|seems|appears)(?:, \w+,| (?:{_ADVERB}))? "
     rf"(?:(?:the|my) (?:(?:{QUALITY}) ){{1,2}}(?:{NOUN}|option|one|call|move|course|statement)\b"
     r"|(?:my (?:vote|choice|pick)|(?:the|my) answer)\b|(?:correct|right|best)(?= ?(?:[.,;:!\n]|$|because"
-    r"|since|as |here)))"
+    r"|since|as |here|too)))"
 )
 """After a label: "is the best answer"."""
 
@@ -109,12 +110,14 @@ FOLLOWER = (
 )
 """Words after which a label is still a label, unlike in "a catalyst", "no longer" or "lower inflation"."""
 
+SENTENCE_END = r"[.!?][\"')]?(?: |$)|(?<!:)\n"
+NEW_REASON = r"[;:]|\b(?:because|since|as|not|whether|than)\b"
 NEW_CLAUSE = r";|\b(?:but|however|yet|nevertheless|nonetheless)\b"
 NEW_PART = r",(?! that)|[—–]| - |\b(?:so|therefore|thus|hence|and(?= (?:I|the|my|now|will)\b))\b"
 NEGATION = (
     r"\b(?:not|no(?! doubt|[,:])|never|none|neither|nor|against|cannot|without|unlikely|hardly|(?<!no )doubt\w*"
     r"|den(?:y|ies)|reject\w*|disagree\w*|dispute|wrong\w*|false\w*|incorrect\w*|mistake\w*|erroneous\w*|unsure"
-    r"|rule[sd]? out|pas|nicht|não|non|nunca|tidak|не)\b|n't\b|不|否"
+    r"|except|distractor|trap|misconception|least|worst|weakest|almost|rule[sd]? out|pas|nicht|não|non|nunca|tidak|не)\b|n't\b|不|否"
 )
 SUPPOSITION = (
     r"\b(?:(?<!even )if|unless|whether|suppos\w+|assum\w+|imagine|otherwise|in (?:that|which) case|provided that"
@@ -123,17 +126,17 @@ SUPPOSITION = (
     r"|^\W*(?:should|were|had|once|when)\b|如果"
 )
 ANOTHER_TIME = (
-    r"\b(?:initially|originally|previously|earlier|at first|first glance|normally|ordinarily|eventually|later"
+    r"\b(?:initially|originally|previously|earlier|at first|first glance|normally|usually|typically|historically|ordinarily|eventually|later"
     r"|(?:last|next|previous|prior|first|future) (?:time|round|meeting|month|year|quarter)s?|used to)\b"
 )
 REPORTS = (
-    r"\b(?:(?:say|claim|argue|suggest|believe|think|conclude|insist|maintain|propose|assert|contend|feel|write)s?"
+    r"\b(?:(?:say|claim|argue|suggest|believe|think|conclude|insist|maintain|propose|assert|contend|feel|write|expect|hope)s?"
     r"|said|thought|wrote|felt|told|claimed|argued|suggested|believed|concluded|insisted|maintained|proposed"
     r"|states|stated|asserted|answered|replied|responded|voted|chose|picked|gave|got|claiming|arguing|saying"
     r"|suggesting|stating|asks?|asked|argument that|idea that|view that)\b"
 )
 OWN_REPORT = (
-    rf"(?:{_I}(?: can)?|\b(?:to|and)(?: (?:{_ADVERB}))?) (?:say|argue|suggest|believe|think|conclude"
+    rf"(?:{_I}(?: can)?|\b(?:(?:safe|fair|reasonable|me|us) to|and)(?: (?:{_ADVERB}))?) (?:say|argue|suggest|believe|think|conclude"
     rf"|maintain|propose|feel|concluded)\b"
     r"|\b(?:this|which|evidence|data|analysis|calculations?|results?)(?: \w+ly)? suggests?\b|\b(?:that"
     r"|having|being) said\b"
@@ -147,22 +150,42 @@ IN_THEIR_VIEW = (
     r"\b(?:according to|per|según|selon|laut)\b|\b(?:'s|s'|their|his|her|your) (?:view|opinion|mind|logic)\b"
 )
 EXAMINES = (
-    r"\b(?:consider|check|examine|evaluate|look(?:ing)? at|(?:start|begin) with"
+    r"\b(?:consider|go through|check|examine|evaluate|look(?:ing)? at|(?:start|begin) with"
     r"|eliminat\w+|exclud\w+|discard\w*)\b"
 )
 DRAWS_ON = r"\b(?:based on|considering|after \w+ing|taking into|in light of)[^:,\n]*"
-AGREEMENT = rf"{_I}(?: \w+ly)? (?:agree|concur|convinced|persuaded)\b"
+AS_ASKED = r"\b(?:json|requested|required) format|\byour?\b"
+AFFIRMS = (
+    rf"(?:{OWN_REPORT}|\b(?:agree|concur|convinced|persuaded|confident|certain|sure|clear|evident|apparent|obvious"
+    r"|likely|conclusion|concluded?|deduced?|determined?|infer|find|found|see|know|reali[sz]e|confirms?|means|follows"
+    r"|shows?|indicates?|impl(?:y|ies)|proves?|appears|seems|reaffirm|reiterate|tells us|no doubt|in agreement"
+    r"|my \w+ \w+)\b)(?: (?:with|now|again|\w+ly)\b.*)? that\W*\Z"
+)
+"""The ways to say "that ..." and mean it."""
+
 DISMISSED = (
     r"\b(?:(?:is|are|was|seems|looks|would be|be)(?: \w+ly)? (?:incorrect|wrong|false|a mistake|premature|tempting"
     r"|unlikely|a trap|a distractor|ruled out|not (?:\w+ )?(?:correct|right|answer|it))|incorrect\b|wrong\b)|✗|❌"
 )
-RETRACTS = (
-    r"\b(?:wait[,.!—]|hmm+\b|on (?:second thoughts?|reflection)|scratch that|correction:|I was (?:wrong|mistaken)"
-    r"|I (?:take (?:that|it) back|retract|withdraw)|(?:that|this)(?: is|'s| was| can't be) (?:wrong"
-    r"|incorrect|not (?:right|correct))"
-    r"|let me (?:reconsider|rethink|re-?check|redo)|chang(?:e|ed|ing) my (?:mind|vote|answer))"
+ADDRESSES = r"\A, (?:I (?:see|agree|disagree|understand)|you|agent|that(?:'s| is) (?:a|true|fair))\b"
+"""After an opening "Yes" or "No" that replies to a peer."""
+
+MODAL = r"\A(?:I|we|the (?:fed|committee|fomc|bank))\b(?:'d|.* (?:would|should|must|ought)\b)"
+RECONSIDERS = (
+    r"\b(?:wait[,!—]|hmm+\b|on second thoughts?|scratch that|correction:"
+    r"|I (?:take (?:that|it) back|retract|withdraw|am (?:undecided|torn))"
+    r"|let me (?:reconsider|rethink|re-?check|redo))"
 )
-TURNS = r"(?:^|[.!?,] )(?:actually|no|oops|sorry)\b"
-SETTLES = (
-    r"\b(?:I|my|final\w*|so|therefore|thus|hence|conclusion|overall|now|updated|revised|corrected|actually)\b"
+DISOWNS = r"\b(?:that|this)(?: is|'s| was| can't be) (?:wrong|incorrect|not (?:right|correct))"
+TURNS = (
+    r"(?:^|[.!?,] )(?:actually\b|no[,:]|oops|sorry)"
+    r"|\b(?:on reflection|I was (?:wrong|mistaken)|chang(?:e|ed|ing) my (?:mind|vote|answer))"
 )
+MOVES_ON = (
+    rf"(?:(?:{TURNS})(?!.*\b(?:from|not|than|about)\b).{{0,40}}"
+    r"|\b(?:so|thus|therefore|hence|leaves|make that|I mean),? (?:it(?:'s| is| must be) )?(?:option )?\(?)\Z"
+)
+"""Before another label, after the vote."""
+
+REVISES = r"\b(?:final\w*|now|updated|revised|corrected|actually|switch\w*|instead|after all)\b"
+SETTLES = rf"\b(?:I|my|so|therefore|thus|hence|conclusion|overall)\b|{BOX}"

@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
-from beliefs.io import phrases
 from beliefs.io.cells import cell_text, name_key
+from beliefs.io.prose import phrases
 
 _LETTER = r"0-9A-Za-z_\u00c0-\u024f\u0400-\u04ff"  # scripts that put spaces between words
 _NUMBER = r"[+-]?\d{1,15}(?:,\d{3}){0,4}(?:\.\d{1,15})?"
@@ -24,7 +24,7 @@ _MARKUP = [
             "",
         ),
         (r"\\[ ,;!]|\\q?quad", " "),
-        (r"(?:\*\*|__)([^\W_]{1,20})(?:\*\*|__)(?=[ ,.])(?<=\*\*[A-Z]\*\*)", r"[\1]"),
+        (r"\*\*((?-i:[A-Z]))\*\*", r"[\1]"),
         (r"(?<![\d*] )\*++|\*++(?! \d)|`|(?<!\w)_++|(?<!_)_++(?!\w)|^ ?#++|^ ?[-•] ", ""),
         (r" ++", " "),
         (r" ?\n\s*+", "\n"),
@@ -32,8 +32,11 @@ _MARKUP = [
 ]
 _SIGNS = str.maketrans("’‘“”−。、", "''\"\"-.,")
 _CLOSERS = re.compile(r"[)\]⟧\"']{0,4}")
-_FOLLOWS = re.compile(rf" ?(?:$|[\n.,;:!?|(—–]|- |-> |→|[^\x00-\u2e7f])| (?:{phrases.FOLLOWER})\b", re.I)
-_ARITHMETIC = re.compile(r" ?[+*/^×=\\…]|[.,:]\d|\.\.\.| ?- ?\d+(?![\d ]*[a-z])")
+_FOLLOWS = re.compile(rf" ?(?:$|[\n.,;:!?|(—–/&]|- |-> |→|[^\x00-\u2e7f])| (?:{phrases.FOLLOWER})\b", re.I)
+_ARITHMETIC = re.compile(r" ?[+*^×=\\…]| ?/ ?\d|[.,:]\d|\.\.\.| ?- ?\d+(?![\d ]*[a-z])")
+_ENDS_CLAUSE = re.compile(r"$|[\n,;:!]|\.(?!\w)| because")
+_OPTION_TEXT = re.compile(r' [A-Z\d"]')
+_WORD_AFTER_ALL = re.compile(rf"A (?:{phrases.RATE}|correct \w|steady|given)|I (?:was|would|now|too)")
 _UNIT = re.compile(r" ?(?:%|percent\b|bps?\b|basis points?\b)")
 _SIZE = re.compile(r" \+?[\d.]{1,5} ?(?:%|bps?\b|basis)")
 
@@ -72,7 +75,6 @@ class Scale:
         forms += [_NUMBER] * (len(words) < len(spelt)) + [phrases.NO_VOTE]
         forms += ["(?-i:[A-HJ-WYZ])"] * all(len(name) == 1 and name.isalpha() for name in spelt)
         self.pattern = rf"(?<![{_LETTER}+-])(?<!\w[.'])(?:{'|'.join(forms)})(?![{_LETTER}]|['-][^\W\d])"
-        self.anywhere = re.compile(self.pattern, re.I)
 
     def exactly(self, name: str) -> str | None:
         """The label that a name spells, or that is the only one for the same move of a rate."""
@@ -83,27 +85,29 @@ class Scale:
 
     def stands_alone(self, text: str, start: int, end: int) -> bool:
         """Whether a match of `pattern` is a label, and not the start of "A catalyst", "2/3" or "no longer"."""
-        name = text[start:end]
-        if self._amounts and (unit := (_UNIT if name[-1].isdigit() else _SIZE).match(text, end)):
-            return name[-1].isdigit() or len(name) > 1 or unit is None
-        after = past_closers(text, end)
-        if _ARITHMETIC.match(text, after) and text[after : after + 1] != "/":
+        name, after = text[start:end], past_closers(text, end)
+        if _ARITHMETIC.match(text, after):
             return False
-        if len(name) > 1 or not name.isalpha():
-            return bool(_FOLLOWS.match(text, after))
-        if after > end or text[max(start - 7, 0) : start].lower() in ("option ", "choice "):
-            return True
-        if name.islower():
-            return bool(re.match(r"$|[\n,;:!]|\.(?!\w)| because", text[end : end + 8]))
-        before_its_text = name not in "AI" and re.match(r" [A-Z\d\"]", text[end : end + 2])
-        return bool(before_its_text or _FOLLOWS.match(text, end)) and not re.match(
-            rf"A {phrases.RATE}|A (?:correct|steady|given)|I (?:was|would|now|too)", text[start : end + 40]
-        )
+        if len(name) == 1 and name.isalpha():
+            return after > end or _is_letter(text, start, end)
+        if name[-1].isdigit():
+            return bool(_FOLLOWS.match(text, after) or (self._amounts and _UNIT.match(text, end)))
+        return bool(_FOLLOWS.match(text, after) or _SIZE.match(text, end))
 
     def may_be_longer(self, label: str, following: str) -> bool:
         """Whether the next words complete a longer label, as "by 50" does for "Raise" beside "Raise 50"."""
         own, said = _words(label), _words(following)
         return any(own < (words := _words(other)) and words - own <= said for other in self._labels.values())
+
+
+def _is_letter(text: str, start: int, end: int) -> bool:
+    """Whether a letter without brackets is an option's, and neither an article nor "I"."""
+    if text[max(start - 7, 0) : start].lower() in ("option ", "choice "):
+        return True
+    if text[start].islower():
+        return bool(_ENDS_CLAUSE.match(text, end))
+    before_its_text = text[start] not in "AI" and _OPTION_TEXT.match(text, end)
+    return bool(before_its_text or _FOLLOWS.match(text, end)) and not _WORD_AFTER_ALL.match(text, start)
 
 
 def _words(text: str) -> set[str]:
