@@ -81,8 +81,8 @@ def _is_own(kind: tuple[str, str], match: re.Match[str], rest: str) -> bool:
     first_person = has(r"\A(?:I|my)\b", match[0])
     if kind is _STATED and has(r"\Aand\b", match[0]):  # "I disagree and stay with B"
         clause = last(phrases.NEW_CLAUSE, lead)
-        others = rf"{phrases.SUPPOSITION}|\b(?:who|that|why|they|to \w+ and)\b|(?:n't|\bnot|\bcannot) (?!agree|convinced)"
-        return has(r"\bI\b", clause) and not has(others, clause)
+        others = r"\b(?:who|that|why|they|to \w+ and)\b|(?:n't|\bnot|\bcannot) (?!agree|convinced)"
+        return has(r"\bI\b", clause) and not has(rf"{phrases.SUPPOSITION}|{others}", clause)
     if not first_person and in_peers_line(match.string, match.start()):
         return False
     if kind is _HEADED and not first_person and match[0][0] != phrases.BOX and names_speaker(lead):

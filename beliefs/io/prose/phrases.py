@@ -6,6 +6,8 @@ Wording that makes a vote is listed in full, so that a phrase nobody foresaw giv
 BOX = "⟦"
 """Stands for the opening of ``\\boxed{}`` or of a tag such as ``<answer>``."""
 
+# Labels
+
 RATE = (
     r"(?:(?:the|our|its|current|policy|interest|federal|fed|funds|target|bank|benchmark|key) ){0,5}"
     r"(?:rates?|range|target|stance|level)"
@@ -19,6 +21,8 @@ MOVES = (
 """Words for the three moves of a policy rate. Any of them stands for a label that is another of them."""
 
 NO_VOTE = r"none(?: of \w+(?: \w+)?)?|neither|abstain|abstention|undecided|unknown|unclear|unsure|n/a"
+
+# Stating a vote
 
 _FOREIGN_NOUN = (
     "respuesta|réponse|resposta|risposta|antwort|antwoord|jawaban|jawabannya|cevap|odpowiedź|ответ|voto"
@@ -45,7 +49,7 @@ _IS = (
 )
 _TOPIC = r"(?: (?:to|for|on|at|in|of|among) (?:th\w{1,3}|round) (?:[\w-]+ ){0,2}?[\w-]+| here| now| today| overall)?"
 _QUOTED = r'(?:,? "[^"\n]{1,300}",?)?'
-_OPTION = r"(?:option|choice|answer|letter|alternative|opción|la|el|die|l'option|选项)"
+_OPTION = r"(?:option|choice|answer|letter|alternative|opción|letra|la|el|die|l'option|选项)"
 _START = r"(?:^|(?<=[.!?,;:|(—–-] )|(?<=[|(\[—–]))"
 _I = (
     rf"\b(?:I|we)(?:'ll|'d|'m|'re|'ve)?(?: (?:{_ADVERB}|will|would|shall|must|am|are|do|have|(?:have|going"
@@ -62,15 +66,16 @@ FIELD = (
 STATEMENT = (
     rf"(?:{_START}|\b(?:my|our|the) |\b(?=(?:final|correct) ))(?:(?:{QUALITY})(?: and)? ){{0,3}}"
     rf"(?:answer|vote|label|choice|decision|recommendation|verdict|selection|prediction|position|stance|pick"
-    rf"|conclusion|(?:{QUALITY}) (?:option|statement|response|one|course(?: of action)?|action|move))"
+    r"|conclusion|rating|classification"
+    rf"|(?:{QUALITY}) (?:option|statement|response|one|course(?: of action)?|action|move))"
     rf"{_TOPIC}{_QUOTED}(?:, \w+,)? (?:{_IS}|goes to)\b"
     rf"|{_I} (?:vot(?:e|ing)|choos(?:e|ing)|chosen|select(?:ing)?|pick|recommend(?:ing)?|favou?r|support|back"
     r"|prefer|propose|advocate|endorse|opt(?:ing)?|answer|say|lean(?:ing)?|settle on|cast my vote|in favou?r of"
     r"|(?:go|going|stay|staying|stick|sticking|remain) (?:with|to|at|for)|stand by|agree with"
     r"|(?:switch|chang|mov|shift|revis|updat)(?:e|ed|ing)?(?: my \w+)?(?: from [^.\n]{1,30}?)? to"
-    rf"|(?:keep|keeping|maintain|reaffirm|confirm|stand by|stick (?:with|to)) my (?:\w+ )?(?:{NOUN})(?: of"
-    rf"| as| that)?)\b"
-    rf"|{_I} (?:think|believe) (?:it is|it's)"
+    rf"|(?:keep|keeping|maintain|reaffirm|confirm|stand by|stick (?:with|to)) my (?:\w+ )?(?:{NOUN})"
+    r"(?: of| as| at| that)?)\b"
+    rf"|{_I} (?:think|believe) (?:it is|it's)|\bthe (?:statement|claim) is(?= (?:true|false)\b)"
     r"|\b(?:we|the (?:fed|committee|fomc|bank)) (?:should|must|ought to)\b"
     rf"|\band (?:(?:{_ADVERB}|will) )?(?:vote|choose|(?:go|stay|stick) with|switch to)\b"
     rf"|{_START}(?:voting|(?:going|staying|sticking) with|(?:switching"
@@ -98,8 +103,8 @@ ENDORSED = (
 """After a label: "is the best answer"."""
 
 CONCLUDES = (
-    rf"\b(?:so|thus|therefore|hence|(?:it|that|this|which)(?: is|'s| must be| leaves| gives| matches| corresponds to)"
-    rf"|leaving|makes|making),? (?:{_OPTION} )?|: "
+    rf"\b(?:so|thus|therefore|hence|(?:it|that|this|which)(?: is|'s| (?:must|has to|should) be| leaves| gives"
+    rf"| matches| corresponds to)|leaving|makes|making),? (?:{_OPTION} )?|: "
 )
 """Before a label that ends a sentence: "so (C)."."""
 
@@ -110,6 +115,8 @@ FOLLOWER = (
 )
 """Words after which a label is still a label, unlike in "a catalyst", "no longer" or "lower inflation"."""
 
+# Holding one at a distance
+
 SENTENCE_END = r"[.!?][\"')]?(?: |$)|(?<!:)\n"
 NEW_REASON = r"[;:]|\b(?:because|since|as|not|whether|than)\b"
 NEW_CLAUSE = r";|\b(?:but|however|yet|nevertheless|nonetheless)\b"
@@ -117,7 +124,8 @@ NEW_PART = r",(?! that)|[—–]| - |\b(?:so|therefore|thus|hence|and(?= (?:I|th
 NEGATION = (
     r"\b(?:not|no(?! doubt|[,:])|never|none|neither|nor|against|cannot|without|unlikely|hardly|(?<!no )doubt\w*"
     r"|den(?:y|ies)|reject\w*|disagree\w*|dispute|wrong\w*|false\w*|incorrect\w*|mistake\w*|erroneous\w*|unsure"
-    r"|except|distractor|trap|misconception|least|worst|weakest|almost|rule[sd]? out|pas|nicht|não|non|nunca|tidak|не)\b|n't\b|不|否"
+    r"|except|distractor|trap|misconception|least|worst|weakest|almost|rule[sd]? out|pas|nicht|não|non"
+    r"|nunca|tidak|не)\b|n't\b|不|否"
 )
 SUPPOSITION = (
     r"\b(?:(?<!even )if|unless|whether|suppos\w+|assum\w+|imagine|otherwise|in (?:that|which) case|provided that"
@@ -126,17 +134,20 @@ SUPPOSITION = (
     r"|^\W*(?:should|were|had|once|when)\b|如果"
 )
 ANOTHER_TIME = (
-    r"\b(?:initially|originally|previously|earlier|at first|first glance|normally|usually|typically|historically|ordinarily|eventually|later"
+    r"\b(?:initially|originally|previously|earlier|at first|first glance|normally|usually|typically"
+    r"|historically|ordinarily|eventually|later"
     r"|(?:last|next|previous|prior|first|future) (?:time|round|meeting|month|year|quarter)s?|used to)\b"
 )
 REPORTS = (
-    r"\b(?:(?:say|claim|argue|suggest|believe|think|conclude|insist|maintain|propose|assert|contend|feel|write|expect|hope)s?"
+    r"\b(?:(?:say|claim|argue|suggest|believe|think|conclude|insist|maintain|propose|assert|contend|feel"
+    r"|write|expect|hope)s?"
     r"|said|thought|wrote|felt|told|claimed|argued|suggested|believed|concluded|insisted|maintained|proposed"
     r"|states|stated|asserted|answered|replied|responded|voted|chose|picked|gave|got|claiming|arguing|saying"
     r"|suggesting|stating|asks?|asked|argument that|idea that|view that)\b"
 )
 OWN_REPORT = (
-    rf"(?:{_I}(?: can)?|\b(?:(?:safe|fair|reasonable|me|us) to|and)(?: (?:{_ADVERB}))?) (?:say|argue|suggest|believe|think|conclude"
+    rf"(?:{_I}(?: can)?|\b(?:(?:safe|fair|reasonable|me|us) to|and)(?: (?:{_ADVERB}))?) (?:say|argue"
+    rf"|suggest|believe|think|conclude"
     rf"|maintain|propose|feel|concluded)\b"
     r"|\b(?:this|which|evidence|data|analysis|calculations?|results?)(?: \w+ly)? suggests?\b|\b(?:that"
     r"|having|being) said\b"
@@ -153,7 +164,12 @@ EXAMINES = (
     r"\b(?:consider|go through|check|examine|evaluate|look(?:ing)? at|(?:start|begin) with"
     r"|eliminat\w+|exclud\w+|discard\w*)\b"
 )
-DRAWS_ON = r"\b(?:based on|considering|after \w+ing|taking into|in light of)[^:,\n]*"
+DRAWS_ON = (
+    r"\b(?:based on|considering|after \w+ing|taking into|in light of)[^:,\n]*"
+    r"|(?<!think )\b\w+(?: \d)? (?:is|are) (?:right|correct)(?=:)"
+)
+"""Peers may be named in these without the statement being theirs."""
+
 AS_ASKED = r"\b(?:json|requested|required) format|\byour?\b"
 AFFIRMS = (
     rf"(?:{OWN_REPORT}|\b(?:agree|concur|convinced|persuaded|confident|certain|sure|clear|evident|apparent|obvious"
@@ -171,6 +187,9 @@ ADDRESSES = r"\A, (?:I (?:see|agree|disagree|understand)|you|agent|that(?:'s| is
 """After an opening "Yes" or "No" that replies to a peer."""
 
 MODAL = r"\A(?:I|we|the (?:fed|committee|fomc|bank))\b(?:'d|.* (?:would|should|must|ought)\b)"
+
+# Changing one's mind
+
 RECONSIDERS = (
     r"\b(?:wait[,!—]|hmm+\b|on second thoughts?|scratch that|correction:"
     r"|I (?:take (?:that|it) back|retract|withdraw|am (?:undecided|torn))"
@@ -181,11 +200,8 @@ TURNS = (
     r"(?:^|[.!?,] )(?:actually\b|no[,:]|oops|sorry)"
     r"|\b(?:on reflection|I was (?:wrong|mistaken)|chang(?:e|ed|ing) my (?:mind|vote|answer))"
 )
-MOVES_ON = (
-    rf"(?:(?:{TURNS})(?!.*\b(?:from|not|than|about)\b).{{0,40}}"
-    r"|\b(?:so|thus|therefore|hence|leaves|make that|I mean),? (?:it(?:'s| is| must be) )?(?:option )?\(?)\Z"
+INFERS = (
+    r"\b(?:so|thus|therefore|hence|leaves|make that|I mean),? (?:it(?:'s| is| must be) )?(?:option )?\(?\Z"
 )
-"""Before another label, after the vote."""
-
 REVISES = r"\b(?:final\w*|now|updated|revised|corrected|actually|switch\w*|instead|after all)\b"
 SETTLES = rf"\b(?:I|my|so|therefore|thus|hence|conclusion|overall)\b|{BOX}"

@@ -101,6 +101,11 @@ def _retracted(rest: str, label: str, scale: Scale) -> bool:
         if scale.exactly(mention[0]) == label:
             if dismissed and not distanced(lead):
                 return True
-        elif not dismissed and has(phrases.MOVES_ON, lead):
+        elif not dismissed and _moves_on(lead, rest[end : end + 1]):
             return True
     return False
+
+
+def _moves_on(lead: str, next_character: str) -> bool:
+    turns = has(rf"(?:{phrases.TURNS})(?!.*\b(?:from|not|than|about)\b).{{0,40}}\Z", lead)
+    return turns or (next_character in ".!\n" and has(phrases.INFERS, lead))
