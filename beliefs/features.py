@@ -9,9 +9,13 @@ import pandas as pd
 from beliefs.errors import HawkdoveError, listing
 
 MOST_INDICATORS = 32
-"""More numeric columns than this, such as an embedding's, are reduced to principal components."""
+"""More numeric columns than this, such as an embedding's, are reduced to principal components.
+
+A higher limit keeps more indicators readable by name, and costs a coefficient for each."""
 COMPONENTS = 8
-"""The most components kept of one text column, or of an embedding."""
+"""The most components kept of one text column, or of an embedding. More would fit noise in a short log."""
+VOCABULARY = 5000
+"""The most words of one text column in its TF-IDF. Rarer ones add little, and enlarge every saved fit."""
 
 
 def _words(**options: Any) -> Any:
@@ -58,7 +62,7 @@ class Features:
             name for name in varied.columns.drop(numbers.columns) if varied[name].str.contains(r"\w").any()
         )
         for i, name in enumerate(texts):
-            words = _words(max_features=5000)
+            words = _words(max_features=VOCABULARY)
             arrays[f"axes_{i}"] = _components(words.fit_transform(varied[name].fillna("")), len(varied))
             arrays[f"words_{i}"], arrays[f"idf_{i}"] = words.get_feature_names_out().astype(str), words.idf_
         raw = cls(tuple(numbers.columns), texts, arrays)._unscaled(evidence)

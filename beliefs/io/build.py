@@ -5,7 +5,7 @@ import pandas as pd
 
 from beliefs.errors import HawkdoveError
 from beliefs.io import structure
-from beliefs.io.cells import refuse
+from beliefs.io.cells import EMPTY_MARKS, refuse
 from beliefs.io.columns import UNNAMED
 from beliefs.io.heard import to_heard
 from beliefs.io.labels import (
@@ -14,6 +14,7 @@ from beliefs.io.labels import (
     to_labels,
     to_options,
 )
+from beliefs.io.scales import dovish_first
 from beliefs.log import COLUMNS, Log
 
 _LOSSLESS_NUMBER = r"-?(?:0|[1-9][0-9]{0,14})(?:\.0|\.[0-9]*[1-9])?"
@@ -27,8 +28,12 @@ def build_log(
     anonymous: bool = False,
     turns: bool = False,
     any_start: bool = False,
+    settled: bool = False,
 ) -> Log:
-    """Validate a table of text that has one row per vote under our names, and line numbers as its index."""
+    """Validate a table of text that has one row per vote under our names, and line numbers as its index.
+
+    With ``any_start``, rounds count from the lowest found. ``settled`` is as in `scales.dovish_first`.
+    """
     if votes.empty:
         raise HawkdoveError(f"{where} has no votes.")
     votes = _named(votes, where)
@@ -40,11 +45,12 @@ def build_log(
         votes["turn"] = structure.whole_numbers(votes["turn"], where)
     elif turns:
         votes["turn"] = np.arange(len(votes))
-    labels = labels or infer_labels(votes, ordered, where)
+    listed = labels or infer_labels(votes, ordered, where)
+    labels = dovish_first(listed, settled) if ordered else listed
     for name in votes.columns.intersection(["label", "truth"]):
         votes[name] = to_labels(votes[name], labels, ordered, where)
     if "options" in votes:
-        votes["options"] = to_options(votes["options"], labels, where)
+        votes["options"] = to_options(votes["options"], labels, where, listed)
     if "heard" in votes:
         votes["heard"] = to_heard(votes, where)
     structure.check_duplicates(votes, first_round, where)
@@ -59,7 +65,8 @@ def _named(votes: pd.DataFrame, where: str) -> pd.DataFrame:
     votes = votes.copy(deep=False)
     for name in ("meeting", "agent"):
         problem = "is empty. Fill it in, or leave the line out with skip= (--skip)."
-        refuse(votes[name].isna(), votes[name], where, problem)
+        empty = votes[name].isna() | (votes[name].isin(EMPTY_MARKS) if name == "meeting" else False)
+        refuse(empty, votes[name], where, problem)  # an agent's initials may be NA
     for name in votes.columns.intersection(["meeting", "case"]):
         votes[name] = structure.identifiers(votes[name], where)
     for name in votes.columns.intersection(["agent", "persona", "arm"]):

@@ -21,6 +21,7 @@ def column_key(name: object) -> str:
 
 
 def column_letters(position: int) -> str:
+    """A spreadsheet's name for a column, counted from 0."""
     return (column_letters(position // 26 - 1) if position >= 26 else "") + chr(ord("A") + position % 26)
 
 

@@ -1,6 +1,7 @@
 """Dates as people type them."""
 
 import calendar
+import re
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,16 @@ from beliefs.io.cells import as_text, each, folded_text, refuse
 
 _TIME = r"[t ] ?[0-9]{1,2}:[0-9]{2}(?::[0-9.]+)?(?: ?[ap]m)?(?: ?(?:z|utc|[+-][0-9:]{2,5}))?$"
 _WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? "
+_ISO = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
+_MIDNIGHT = r"[t ]00:00(?::00(?:\.0+)?)?(?:z|\+00:00)?$"
+_TO = " ?(?:-|/|&|to|and) ?"
+_MONTH, _DAY, _YEAR = r"[a-z]{3}\.?", "[0-9]{1,2}", ",? [0-9]{4}"
+_FIRST_DAYS = {  # a meeting of several days is dated by its last, when the vote is taken
+    rf"^[a-z]{{3}}[/-]({_MONTH} {_DAY}{_TO})": r"\1",
+    rf"^({_MONTH}) {_DAY}{_TO}({_DAY}(?:{_YEAR})?)$": r"\1 \2",
+    rf"^{_MONTH} {_DAY}(?:{_YEAR})?{_TO}({_MONTH} {_DAY}{_YEAR})$": r"\1",
+    rf"^{_DAY}(?: {_MONTH}(?:{_YEAR})?)?{_TO}({_DAY} {_MONTH}{_YEAR})$": r"\1",
+}
 _DATE_SHAPES = {
     r"[0-9]{4} [0-9]{1,2} [0-9]{1,2}": "%Y %m %d",
     r"(?:19|20)[0-9]{6}": "%Y%m%d",
@@ -30,6 +41,9 @@ def _date_words(folded: pd.Series) -> pd.Series:
     text = text.str.replace(r"^([0-9]{1,2})([a-z]{3})([0-9]{2,4})$", r"\1 \2 \3", regex=True)
     for month in [*calendar.month_name[1:], "Sept"]:
         text = text.str.replace(month.lower(), month[:3].lower())
+    text = text.str.rstrip("* ")
+    for days, last in _FIRST_DAYS.items():
+        text = text.str.replace(days, last, regex=True)
     return text.str.replace("[-/.,年月日 ]+", " ", regex=True).str.strip()
 
 
@@ -41,13 +55,19 @@ def _parsed(words: pd.Series, shapes: dict[str, str]) -> np.ndarray:
     return days
 
 
-def _year_last(words: pd.Series, cells: pd.Series, where: str) -> np.ndarray:
-    """Dates such as 31/01/2024, in the one order of day and month that the column allows."""
+def _either_order(words: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Dates such as 03/05/2024, read with the day first and with the month first."""
     shape = "[0-9]{1,2} [0-9]{1,2} [0-9]"
     day_first, month_first = (
         _parsed(words, {shape + "{4}": f"{order} %Y", shape + "{2}": f"{order} %y"})
         for order in ("%d %m", "%m %d")
     )
+    return day_first, month_first
+
+
+def _year_last(words: pd.Series, cells: pd.Series, where: str) -> np.ndarray:
+    """Dates such as 31/01/2024, in the one order of day and month that the column allows."""
+    day_first, month_first = _either_order(words)
     by_day, by_month = ~np.isnat(day_first), ~np.isnat(month_first)
     fix = "Write the dates as 2024-01-31."
     if (by_day & ~by_month).any():
@@ -57,7 +77,7 @@ def _year_last(words: pd.Series, cells: pd.Series, where: str) -> np.ndarray:
         return month_first
     dotted = cells.str.match(r"[0-9]+\. ?[0-9]+\.")  # those who write dots put the day first
     doubtful = by_day & (day_first != month_first) & ~dotted
-    refuse(doubtful, cells, where, f"may have the day or the month first. {fix}")
+    refuse(doubtful, cells, where, f"is ambiguous: it may have the day or the month first. {fix}")
     return day_first
 
 
@@ -86,21 +106,50 @@ def to_dates(cells: pd.Series, where: str) -> pd.Series:
     return days
 
 
-def iso_if_dates(names: pd.Series) -> pd.Series:
-    """Respell names as 2024-01-31 where they are whole days beyond doubt; otherwise leave them alone."""
+def possible_days(names: pd.Series) -> dict[str, set[str]]:
+    """The ISO days that each name may stand for, among names that are written as whole days."""
     distinct = pd.Series(names.dropna().unique(), dtype="str")
-    distinct = distinct[distinct.str.contains("(?:1[89]|20)[0-9]{2}") & (distinct.str.len() < 40)]
-    distinct = distinct[~distinct.str.fullmatch("[0-9]{4}-[0-9]{2}-[0-9]{2}")]
-    if distinct.empty:
-        return names
-    folded = folded_text(distinct).str.replace(r"[t ]00:00(?::00(?:\.0+)?)?(?:z|\+00:00)?$", "", regex=True)
-    whole = _date_words(folded).str.fullmatch("[0-9a-z]{1,4} [0-9a-z]{1,3} [0-9]{1,4}")
-    distinct = distinct[whole & ~folded.str.contains(":")]
+    full_year = distinct.str.contains("(?:1[89]|20)[0-9]{2}")
+    # Among no other dates, 1-2-10 or 1.2.10 is more likely to be a numbering.
+    short = r"[0-9]{1,2}[-/. ][0-9]{1,2}[-/. ]" if full_year.any() else "[0-9]{1,2}/[0-9]{1,2}/"
+    short_year = distinct.str.fullmatch(f"(?:{short}|[0-9]{{1,2}}[- ]?[A-Za-z]{{3,9}}[- ]?)[0-9]{{2}}")
+    distinct = distinct[(full_year | short_year) & (distinct.str.len() < 50)]
+    iso = distinct.str.fullmatch(_ISO)
+    days = {name: {name} for name in distinct[iso].tolist()}
+    if iso.all():
+        return days
+    folded = folded_text(distinct[~iso]).str.replace(_MIDNIGHT, "", regex=True)
+    words = _date_words(folded)
+    words = words[words.str.fullmatch("[0-9a-z]{1,4} [0-9a-z]{1,3} [0-9]{1,4}") & ~folded.str.contains(":")]
     try:
-        days = find_dates(distinct, "")
-    except HawkdoveError:  # as names they need no reading; a join that needs one raises later
+        readings = [find_dates(distinct[words.index], "").to_numpy()]
+    except HawkdoveError:  # the column does not settle the order of day and month
+        readings = [_parsed(words, _DATE_SHAPES), *_either_order(words)]
+    for name, *found in zip(distinct[words.index], *(read.astype("M8[D]") for read in readings), strict=True):
+        days[name] = {str(day) for day in found if not np.isnat(day)}
+    return days
+
+
+def iso_if_dates(names: pd.Series, where: str | None = None) -> pd.Series:
+    """Give each day one name: 2024-01-31 where its four-digit year and its order are beyond doubt.
+
+    A day with a short year is respelt only if the column spells some day in two ways. With ``where``, a name
+    that may or may not be the same day as another is refused.
+    """
+    days = possible_days(names)
+    dated = {name for name in days if re.search("[0-9]{4}", name)}
+    if not all(days[name] for name in dated):  # such as 2024-1-40: a numbering, and no dates
         return names
-    if days.empty or days.isna().any():
+    sure = {name: min(found) for name, found in days.items() if len(found) == 1}
+    taken = set(sure.values())
+    spelling = {name: day for name, day in sure.items() if name in dated or len(taken) < len(sure)}
+    first: dict[tuple[int, ...], str] = {}
+    for name in (name for name, found in days.items() if len(found) > 1):
+        if where is not None and (same := days[name] & taken):
+            problem = f"is ambiguous, and may be the same day as {min(same)}. Write the dates as 2024-01-31."
+            refuse(names == name, names, where, problem)
+        parts = tuple(int(part) % 100 for part in re.findall("[0-9]+", name)[:3])
+        spelling[name] = first.setdefault((*parts, int(min(days[name])[:4])), name)
+    if all(old == new for old, new in spelling.items()):
         return names
-    spelling = dict(zip(distinct, days.dt.strftime("%Y-%m-%d"), strict=True))
     return each(names, lambda name: spelling.get(name, name))

@@ -1,25 +1,30 @@
 """Tables of evidence: one row of indicators and texts per meeting or case."""
 
 import re
-import warnings
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
 from beliefs.errors import HawkdoveError, listing
-from beliefs.io.cells import each, name_key, refuse
+from beliefs.io.cells import EMPTY_MARKS, each, folded_text, name_key, refuse
 from beliefs.io.columns import UNNAMED, Columns, column_key, find_column
-from beliefs.io.dates import find_dates, iso_if_dates
+from beliefs.io.dates import find_dates, iso_if_dates, possible_days
 from beliefs.io.files import Source, source_name
-from beliefs.io.numbers import share_of_numbers, to_numbers
+from beliefs.io.leaks import without_answers
+from beliefs.io.numbers import share_of_figures, share_of_numbers, to_numbers
 from beliefs.io.structure import constant_within, identifiers
 from beliefs.io.tables import read_table
 from beliefs.log import Log
 
 _OUTCOMES = ("truth", "decision", "label", "outcome")
 _NOT_EVIDENCE = re.compile(rf"{UNNAMED.pattern}|(?i:rate[ _-]?(?:after|decided).*)")
-_BOOLEANS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+_BOOLEANS = {"true": "1", "false": "0", "yes": "1", "no": "0", "t": "1", "f": "0", "y": "1", "n": "0"}
+_BOOLEANS |= {"1": "1", "0": "0"}
+# A lower share of numbers would refuse more columns of text; a higher one would fit more typos as words.
+_NUMBERS = 0.25
+_FIGURES = 0.5
+_PERIOD = r"(?i)(?:19|20)[0-9]{2} ?[-:]?[qmh][0-9]{1,2}|[qh][1-4][ -]?(?:19|20)?[0-9]{2}|(?:19|20)[0-9]{2}-.*"
 _AGREE = "Rows of one case must agree: correct one, or give the meetings different cases."
 
 
@@ -46,8 +51,8 @@ def read_evidence(
     return _per_case(values, cases.array, where)
 
 
-def evidence_for(log: Log, source: Source, columns: Columns) -> pd.DataFrame:
-    """The evidence for each of a log's cases, in its order."""
+def evidence_for(log: Log, source: Source, columns: Columns) -> pd.DataFrame | None:
+    """The evidence for each of a log's cases, in its order; None if it holds nothing but the answer."""
     where = source_name(source)
     table, keys, content = _opened(source, columns)
     meetings = log.votes.drop_duplicates("meeting").reset_index(drop=True)
@@ -65,7 +70,8 @@ def evidence_for(log: Log, source: Source, columns: Columns) -> pd.DataFrame:
     once = ~pd.DataFrame({"case": cases, "position": pairs["position"].array}).duplicated().to_numpy()
     rows = table.iloc[pairs["position"][once].to_numpy(int)]
     values = _typed(rows[[name for name in content if name not in keys]], where)
-    return _without_answers(_per_case(values, cases[once], where).reindex(log.cases), meetings, where)
+    evidence = without_answers(_per_case(values, cases[once], where).reindex(log.cases), log, where)
+    return None if evidence.columns.empty else evidence
 
 
 def _opened(source: Source, columns: Columns) -> tuple[pd.DataFrame, list[str], list[str]]:
@@ -118,7 +124,7 @@ def _best_join(
 def _join(ours: pd.Series, theirs: pd.Series, where: str) -> pd.DataFrame:
     """Each of our names beside the position of each row that has it, as text or else as a date."""
     left, right = each(ours, name_key), each(theirs, name_key)
-    if not left.isin(right).all():
+    if not left.isin(right).all() or _may_swap(ours, theirs):
         our_days = find_dates(ours.rename_axis("meeting number").rename(lambda n: n + 1), "the log")
         if our_days.notna().any():
             left = our_days.dt.strftime("%Y-%m-%d").set_axis(ours.index).fillna(left)
@@ -128,18 +134,46 @@ def _join(ours: pd.Series, theirs: pd.Series, where: str) -> pd.DataFrame:
     return pd.DataFrame({"key": left, "name": ours}).join(positions, on="key")
 
 
+def _may_swap(ours: pd.Series, theirs: pd.Series) -> bool:
+    """Whether a date such as 3/5/2024 might be their 5/3/2024, so that equal spelling proves nothing."""
+    doubtful = [days for days in possible_days(ours).values() if len(days) > 1]
+    if not doubtful or set(ours) == set(theirs):
+        return False
+    spelt: dict[str, set[str]] = {}
+    for name, days in possible_days(theirs).items():
+        for day in days:
+            spelt.setdefault(day, set()).add(name)
+    return any(len({name for day in days for name in spelt.get(day, ())}) > 1 for days in doubtful)
+
+
+def _booleans(cells: pd.Series) -> pd.Series | None:
+    """A column of yes and no, or true and false, as 1 and 0; None for any other."""
+    if cells.dropna().str.fullmatch("[-.]*[0-9][0-9.]+").any():  # spares the work on a column of numbers
+        return None
+    answers = folded_text(cells.str.slice(0, 40))
+    return answers.map(_BOOLEANS) if answers.dropna().isin(_BOOLEANS).all() else None
+
+
 def _indicator(cells: pd.Series, where: str) -> pd.Series:
-    answers = cells.str.lower()
-    return to_numbers(answers.map(_BOOLEANS) if answers.dropna().isin(_BOOLEANS).all() else cells, where)
+    answers = _booleans(cells)
+    return to_numbers(cells if answers is None else answers, where)
+
+
+def _is_indicator(cells: pd.Series) -> bool:
+    """Whether a column is meant as numbers, so that a cell which is none must be refused."""
+    starts = cells.str.slice(0, 40)
+    if share_of_numbers(starts) >= _NUMBERS or _booleans(cells) is not None:
+        return True
+    dated = starts.isin(list(possible_days(starts))) | starts.str.fullmatch(_PERIOD)
+    return bool(dated.sum() < starts.count() / 2 and share_of_figures(starts) >= _FIGURES)
 
 
 def _typed(table: pd.DataFrame, where: str) -> pd.DataFrame:
-    """Indicators as numbers. A column is one if a quarter of it is, so that a stray word is refused."""
-    typed = {}
-    for name, cells in table.items():
-        starts = cells.str.slice(0, 40)
-        numeric = share_of_numbers(starts) >= 0.25 or starts.dropna().str.lower().isin(_BOOLEANS).all()
-        typed[name] = _indicator(cells, where) if numeric else cells
+    """Indicators as numbers, and the rest as text."""
+    typed = {
+        name: _indicator(cells, where) if _is_indicator(cells) else cells.mask(cells.isin(EMPTY_MARKS))
+        for name, cells in table.items()
+    }
     values = pd.DataFrame(typed, index=table.index).dropna(axis=1, how="all")
     if values.columns.empty:
         raise HawkdoveError(f"{where} holds no evidence: add columns of indicators or text for the meetings.")
@@ -153,22 +187,4 @@ def _per_case(values: pd.DataFrame, cases: pd.api.extensions.ExtensionArray, whe
         values = pd.DataFrame({name: constant_within(rows, name, ["case"], where, _AGREE) for name in values})
     evidence = values.set_axis(index)[~index.duplicated()]
     evidence.attrs = {}
-    return evidence
-
-
-def _without_answers(evidence: pd.DataFrame, meetings: pd.DataFrame, where: str) -> pd.DataFrame:
-    """Drop a column that repeats the real decision under another name, as a label or as a change's sign."""
-    if "truth" not in meetings:
-        return evidence
-    truth = meetings.dropna(subset="truth").drop_duplicates("case").set_index("case")["truth"]
-    if len(truth) < 10 or truth.nunique() < 2:
-        return evidence
-    for name, cells in evidence.loc[truth.index].items():
-        if cells.dtype == float:
-            same = truth.nunique() == 3 and (np.sign(cells) == truth.cat.codes - 1).all()
-        else:
-            same = (each(cells, name_key) == each(truth, name_key)).all()
-        if same:
-            warnings.warn(f"{where}: {name!r} gives away each decision, so it is left out.", stacklevel=4)
-            evidence = evidence.drop(columns=name)
     return evidence

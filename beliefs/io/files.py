@@ -14,6 +14,7 @@ from bs4.dammit import UnicodeDammit
 from beliefs.errors import HawkdoveError
 
 type Source = str | Path | IO[Any] | pd.DataFrame | Sequence[dict[str, Any]]
+# Reading takes some 400 bytes of memory per row, so the limits keep within a large laptop.
 MOST_ROWS = 10_000_000
 MOST_BYTES = 4 * 2**30
 
@@ -29,15 +30,19 @@ def check_rows(count: int, where: str) -> None:
         raise HawkdoveError(f"{where} has more than {MOST_ROWS:,} lines or votes, the limit. Split it.")
 
 
+def check_bytes(size: int, where: str) -> None:
+    """Refuse a file that is, or unpacks to, more than the limit."""
+    if size > MOST_BYTES:
+        raise HawkdoveError(f"{where} is larger than {MOST_BYTES / 2**30:g} GiB, the limit. Split it.")
+
+
 def read_bytes(source: Any) -> bytes:
     """The content of a path or an open file, unpacked if it is gzipped."""
     where = source_name(source)
-    too_large = HawkdoveError(f"{where} is larger than {MOST_BYTES / 2**30:g} GiB, the limit. Split it.")
     try:
         if isinstance(source, str | Path):
             path = Path(source).expanduser()
-            if path.stat().st_size > MOST_BYTES:
-                raise too_large
+            check_bytes(path.stat().st_size, where)
             data = path.read_bytes()
         else:
             data = source.read()
@@ -47,8 +52,7 @@ def read_bytes(source: Any) -> bytes:
                 data = b"".join(islice(iter(lambda: packed.read(2**20), b""), MOST_BYTES // 2**20 + 1))
     except (OSError, EOFError, UnicodeError, zlib.error) as error:
         raise HawkdoveError(f"Cannot read {where}: {getattr(error, 'strerror', None) or error}.") from None
-    if len(data) > MOST_BYTES:
-        raise too_large
+    check_bytes(len(data), where)
     return data
 
 
@@ -56,5 +60,5 @@ def decode(data: bytes, where: str) -> str:
     """Text in UTF-8, in Windows-1252, or in whatever a byte-order mark says."""
     text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup if data else ""
     if text is None or "\0" in text:
-        raise HawkdoveError(f"{where} is not text, Parquet or a workbook. Save it as CSV in UTF-8.")
+        raise HawkdoveError(f"{where} is not text, Parquet, Stata or a workbook. Save it as CSV in UTF-8.")
     return text

@@ -1,10 +1,12 @@
 """The column ``heard``: whose latest votes each agent saw."""
 
+import functools
+
 import numpy as np
 import pandas as pd
 
 from beliefs.errors import HawkdoveError
-from beliefs.io.cells import NOT_AVAILABLE, list_items, name_key, place, refuse
+from beliefs.io.cells import NOT_AVAILABLE, list_items, person_key, place, refuse
 
 
 def to_heard(votes: pd.DataFrame, where: str) -> pd.Series:
@@ -12,13 +14,13 @@ def to_heard(votes: pd.DataFrame, where: str) -> pd.Series:
     agents, names = pd.factorize(votes["agent"])
     problem = "cannot hold '|' in a log with the column 'heard'. Rename the agent."
     refuse(names.str.contains("|", regex=False)[agents], votes["agent"], where, problem)
-    known = {name_key(name): code for code, name in enumerate(names)}
+    key = functools.cache(person_key)
+    known = {key(name): code for code, name in enumerate(names)}
     cells, distinct = pd.factorize(votes["heard"].fillna(""))
-    listed = [list_items(cell, known) for cell in distinct]
-    keys = {name: name_key(name) for name in set().union(*listed)}
-    nobody = (NOT_AVAILABLE | {""}) - set(known)
-    listed = [[name for name in items if keys[name] not in nobody] for items in listed]
-    peers = [[known.get(keys[name], -1) for name in items] for items in listed]
+    listed = [list_items(cell, known, key) for cell in distinct]
+    nobody = {*map(key, NOT_AVAILABLE), ""} - set(known)
+    listed = [[name for name in items if key(name) not in nobody] for items in listed]
+    peers = [[known.get(key(name), -1) for name in items] for items in listed]
     _check_seated(votes, agents, cells, peers, listed, where)
     rows, pairs = pd.factorize(cells * len(names) + agents)
     spelt = names.tolist()

@@ -8,7 +8,9 @@ import pandas as pd
 from beliefs.errors import HawkdoveError
 from beliefs.io.cells import each, name_key, refuse
 from beliefs.io.dates import find_dates
+from beliefs.io.labels import label_codes
 from beliefs.io.numbers import to_numbers
+from beliefs.io.scales import number
 
 _SAME = 1e-7  # far below a basis point written as a fraction, and above a spreadsheet's rounding
 
@@ -54,12 +56,13 @@ def label_rates(votes: pd.DataFrame, labels: Sequence[str], where: str) -> pd.Da
     if len(labels) != 3:
         raise HawkdoveError("Votes for a rate need three labels: for a cut, no change and a rise.")
     before = to_numbers(votes["rate_before"], where)
-    words = [key for key in map(name_key, labels) if any(letter.isalpha() for letter in key)]
     new = {"rate_before": before}
     for name, kept in {"label": "voted_rate", "truth": "rate_decided"}.items():
         if name not in votes:
             continue
         keys = each(votes[name], name_key)
+        lettered = [key for key in keys.dropna().unique() if number(key) is None]
+        words = [key for key, code in zip(lettered, label_codes(lettered, labels), strict=True) if code >= 0]
         problem = "is neither a rate nor a label. Correct it, or translate it with recode= (--recode)."
         try:
             rates = to_numbers(votes[name].mask(keys.isin(words)), where)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from beliefs.errors import HawkdoveError, unknown
 from beliefs.io.build import build_log
+from beliefs.io.cells import cell_text
 from beliefs.io.columns import Columns
 from beliefs.io.evidence import evidence_for
 from beliefs.io.files import Source, source_name
@@ -18,7 +19,8 @@ from beliefs.io.labels import (
     stated_labels,
 )
 from beliefs.io.rates import label_rates
-from beliefs.io.reshape import long_table
+from beliefs.io.reshape import NEEDS, long_table
+from beliefs.io.scales import dovish_first
 from beliefs.io.tables import read_table
 from beliefs.log import COLUMNS, DEFAULT_LABELS, Log
 from beliefs.rules import Protocol
@@ -45,8 +47,8 @@ def read_log(
     """Read and validate a log of votes, with the columns ``meeting``, ``agent`` and ``label`` at least.
 
     Args:
-        source: A CSV, TSV, JSON Lines, Parquet or Excel file, a DataFrame, a `Log`, or a run's journal.
-        labels: From dovish to hawkish. By default Lower, Hold and Raise, or the whole numbers found.
+        source: A CSV, TSV, JSON Lines, Parquet, Stata or Excel file, a DataFrame, a `Log`, or a journal.
+        labels: From dovish to hawkish. By default the usual words or the scale of numbers found.
         ordered: False for labels without an order, such as the answers to a quiz.
         evidence: A file or frame with a row per meeting or case.
         columns: Our names to yours, as in ``{"case": "question"}``. None ignores a column with our name.
@@ -75,23 +77,31 @@ def read_log(
         if names or own or keep or recode or turns or anonymous or not ordered:
             log = _read_again(source, names, ordered, own, keep, recode, turns, anonymous)
     else:
-        name = source_name(source)
-        if names is None and recode is None and rate_before is None and isinstance(source, pd.DataFrame):
-            names = stated_labels(source.dtypes.get(columns.get("label") or "label"))
+        name, stated = source_name(source), _categories(source, columns)
+        if names is None and recode is None and rate_before is None:
+            names = stated_labels(stated, ordered)
         vote_columns = [vote_columns] if isinstance(vote_columns, str) else vote_columns
         theirs = [*columns.values(), *keep, rate_before if isinstance(rate_before, str) else None]
-        table = read_table(
-            source, [*filter(None, theirs), *(vote_columns or ()), *COLUMNS], sheet=sheet, skip=skip
-        )
+        expect = [*filter(None, theirs), *(vote_columns or ()), *COLUMNS]
+        need = [columns.get(ours) or ours for ours in NEEDS.get(wide, ())]
+        table = read_table(source, expect, need=need, sheet=sheet, skip=skip, keep_errors=True)
         votes = long_table(table, name, columns, keep, names, anonymous, wide, vote_columns, rate_before)
         votes = votes.assign(**{n: recoded(votes[n], recode) for n in ("label", "truth") if n in votes})
         if rate_before is not None:
             names = names or DEFAULT_LABELS
-            votes = label_rates(votes, names, name)
-        log = build_log(votes, name, names, ordered, anonymous, turns, any_start="round" in keep)
+            votes = label_rates(votes, dovish_first(names), name)
+        log = build_log(votes, name, names, ordered, anonymous, turns, "round" in keep, names == stated)
     if evidence is not None:
         log = replace(log, _evidence=evidence_for(log, evidence, columns))
     return log if protocol is None else _with_protocol(log, protocol)
+
+
+def _categories(source: Source, columns: Columns) -> tuple[str, ...]:
+    """The categories of a frame's column of votes, if that is an ordered categorical."""
+    dtype = source.dtypes.get(columns.get("label") or "label") if isinstance(source, pd.DataFrame) else None
+    if not isinstance(dtype, pd.CategoricalDtype) or not dtype.ordered:
+        return ()
+    return tuple(cell_text(name) or "" for name in dtype.categories)
 
 
 def _checked(columns: Columns | None) -> dict[str, str | None]:

@@ -5,10 +5,11 @@ import pandas as pd
 
 from beliefs import rules
 from beliefs.errors import HawkdoveError
-from beliefs.io.cells import each, name_key, place, refuse, tidy
+from beliefs.io.cells import each, person_key, place, refuse, tidy
 from beliefs.io.numbers import to_numbers
 from beliefs.rules import Protocol
 
+# Far above any real log, and low enough that a wrong column is refused before it fills the memory.
 MOST_AGENTS = 100_000
 MOST_ROUNDS = 1_000
 
@@ -23,10 +24,10 @@ def group_codes(votes: pd.DataFrame, names: list[str]) -> np.ndarray:
 
 
 def one_spelling(cells: pd.Series) -> pd.Series:
-    """Give names that differ only in letter case or spacing their commonest spelling."""
+    """Give names that differ only in letter case, spacing, accents or punctuation their commonest spelling."""
     spellings = cells.value_counts(sort=False).sort_values(ascending=False, kind="stable").index
     chosen: dict[str, str] = {}
-    respelt = {name: chosen.setdefault(name_key(name), tidy(name)) for name in spellings}
+    respelt = {name: chosen.setdefault(person_key(name), tidy(name)) for name in spellings}
     return cells if all(old == new for old, new in respelt.items()) else each(cells, respelt.get)
 
 
@@ -92,7 +93,7 @@ def check_duplicates(votes: pd.DataFrame, first_round: int, where: str) -> None:
             f"{place(votes, row, where)}: a duplicate vote. Agent {vote['agent']!r} already voted in round "
             f"{vote['round'] + first_round} of meeting {vote['meeting']!r}, on {votes.index.name} {other}. "
             "Remove one, or tell them apart by round, by meeting, or by names unlike in more than letter "
-            "case. Columns with other names are given with columns= (--column)."
+            "case or accents. Columns with other names are given with columns= (--column)."
         )
 
 

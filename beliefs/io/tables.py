@@ -1,21 +1,18 @@
 """The one place that turns a file or a frame into a table of text."""
 
-import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from beliefs.errors import HawkdoveError
-from beliefs.io.cells import as_text, cell_text, tidy
+from beliefs.io.cells import as_text, cell_text, refuse_errors, tidy
 from beliefs.io.columns import column_key, column_letters
 from beliefs.io.files import Source, check_rows, decode, read_bytes, source_name
 from beliefs.io.formats.delimited import from_delimited
-from beliefs.io.formats.frames import from_frame
+from beliefs.io.formats.frames import from_frame, from_parquet, from_stata
 from beliefs.io.formats.header import NOTE
 from beliefs.io.formats.records import JSON_GAP, from_json
 from beliefs.io.formats.workbooks import from_workbook
@@ -24,41 +21,63 @@ _TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|average|mean):?", re.IGNORECASE)
 
 
 def read_table(
-    source: Source, expect: Iterable[str] = (), *, sheet: str | None = None, skip: Collection[int] = ()
+    source: Source,
+    expect: Iterable[str] = (),
+    *,
+    need: Iterable[str] = (),
+    sheet: str | None = None,
+    skip: Collection[int] = (),
+    keep_errors: bool = False,
 ) -> pd.DataFrame:
-    """Read CSV, TSV, JSON, JSON Lines (any of them gzipped), Parquet, a workbook or a frame.
+    """Read CSV, TSV, JSON, JSON Lines (any of them gzipped), Parquet, Stata, a workbook or a frame.
 
     Cells are trimmed text, and NaN where empty. The index holds line or row numbers, for messages. Empty
     rows, titles above the header and notes or totals below are left out, as are the lines in ``skip``.
 
-    ``expect`` names headers that help to find the separator, the sheet and the header row. Those found, in
-    any letter case or spacing, are spelt as in ``expect``; none has to be there. A path may name its sheet,
-    as in ``book.xlsx#Votes``.
+    Args:
+        source: A path, an open file or a frame. A path may name its sheet, as in ``book.xlsx#Votes``.
+        expect: Headers that help to find the separator, the sheet and the header row. Those found, in any
+            letter case or spacing, are spelt as here; none has to be there.
+        need: Headers that mark a sheet as the table. A workbook with two such sheets is refused.
+        sheet: The sheet of a workbook.
+        skip: Line numbers to leave out.
+        keep_errors: Leave a spreadsheet's errors as text, for a caller that checks only the cells that it
+            uses. By default ``#N/A`` is an empty cell and the others are refused.
     """
     where, known = source_name(source), {column_key(name): name for name in expect}
     if isinstance(source, str | Path) and "#" in Path(source).name and not Path(source).exists():
         source, _, sheet = str(source).rpartition("#")
     if isinstance(source, str | Path) or hasattr(source, "read"):
-        frame = _from_bytes(read_bytes(source), where, known, sheet, skip)
+        frame = _from_bytes(read_bytes(source), where, known, list(map(column_key, need)), sheet, skip)
     else:
         frame = from_frame(source)
     check_rows(len(frame), where)
-    return _tidied(frame[~frame.index.isin(skip)] if skip else frame, where, known)
+    table = _tidied(frame[~frame.index.isin(skip)] if skip else frame, where, known)
+    if not keep_errors:
+        for name, cells in list(table.items()):
+            if (lacking := cells.str.startswith("#N/A at ")).any():
+                table[name] = cells.mask(lacking)
+        refuse_errors(table, where)
+    return table
 
 
 def _from_bytes(
-    data: bytes, where: str, known: Collection[str], sheet: str | None, skip: Collection[int]
+    data: bytes,
+    where: str,
+    known: Collection[str],
+    needed: Collection[str],
+    sheet: str | None,
+    skip: Collection[int],
 ) -> pd.DataFrame:
+    """Choose the format by the first bytes, since extensions are often wrong."""
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return from_workbook(data, where, known, sheet, skip)
+        return from_workbook(data, where, known, needed, sheet, skip)
     if sheet is not None:
         raise HawkdoveError(f"{where} is not a workbook, so it has no sheet {sheet!r}.")
     if data.startswith(b"PAR1"):
-        try:
-            check_rows(pq.read_metadata(io.BytesIO(data)).num_rows, where)
-            return from_frame(pd.read_parquet(io.BytesIO(data), dtype_backend="numpy_nullable"))
-        except (pa.ArrowException, OSError) as error:
-            raise HawkdoveError(f"{where} is a damaged Parquet file ({error}). Save it again.") from None
+        return from_parquet(data, where)
+    if re.match(rb"<stata_dta>|[f-s][\x01\x02]\x01", data):
+        return from_stata(data, where)
     check_rows(max(data.count(b"\n"), data.count(b"\r")) - 1, where)
     text = decode(data, where)
     if re.match(rf"{JSON_GAP.pattern}(?:\[\s*)?\{{", text):
@@ -95,5 +114,5 @@ def _tidied(frame: pd.DataFrame, where: str, known: dict[str, str]) -> pd.DataFr
                 break
             keep[i] = False
     table = table.loc[keep, [bool(header) or filled[:, i].any() for i, header in enumerate(headers)]]
-    table.attrs = {"separator": frame.attrs["separator"]} if "separator" in frame.attrs else {}
+    table.attrs = {"decimal": frame.attrs["decimal"]} if "decimal" in frame.attrs else {}
     return table

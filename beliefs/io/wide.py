@@ -7,19 +7,39 @@ import numpy as np
 import pandas as pd
 
 from beliefs.errors import HawkdoveError, listing
-from beliefs.io.cells import NOT_AVAILABLE, each, name_key
+from beliefs.io.cells import NOT_AVAILABLE, each, name_key, refuse_errors
 from beliefs.io.columns import UNNAMED, column_key
 from beliefs.io.files import check_rows
+from beliefs.io.scales import direction
 
 _NAME_THEM = "Name the columns of votes with vote_columns= (--vote-columns), as a list or as 'first:last'."
+_NO_MEMBER = re.compile(
+    r"(?:the|final|actual|real|overall|official|committee|fomc|mpc|council|board|group|policy|rate|vote|votes"
+    r"|meeting|decision|decided|outcome|result|majority|consensus|verdict|median|action|answer|correct|winner"
+    r"|total|tally|notes?|comments?|remarks?|date|year|source)+"
+)
+
+
+def _members(table: pd.DataFrame, others: Collection[str]) -> list[str]:
+    """The named columns that are neither in ``others`` nor about the meeting, as ``Final decision`` is."""
+    named = [name for name in table.columns if name not in others and not UNNAMED.fullmatch(name)]
+    return [name for name in named if not _NO_MEMBER.fullmatch(re.sub(r"\W", "", column_key(name)))]
+
+
+def check_members(table: pd.DataFrame, others: Collection[str], rates: bool, where: str) -> None:
+    """Without known labels, any other column of a wide table would pass for a member."""
+    for name in _members(table, others):
+        keys = set(map(name_key, table[name].dropna().unique()))
+        if keys and (rates or not any(key in NOT_AVAILABLE or direction(key) is not None for key in keys)):
+            refuse_errors(table[[name]], where)
+            raise HawkdoveError(f"{where}: is {name!r} a member? {_NAME_THEM}")
 
 
 def by_agent(
     table: pd.DataFrame, chosen: list[str] | None, others: Collection[str], labels: Sequence[str], where: str
 ) -> pd.DataFrame:
-    """One row per filled cell of the members' columns: by default, all that are not in ``others``."""
-    if chosen is None:
-        chosen = [name for name in table.columns if name not in others and not UNNAMED.fullmatch(name)]
+    """One row per filled cell of the members' columns, which are ``chosen`` or else found."""
+    chosen = _members(table, others) if chosen is None else chosen
     votes = _stacked(table, chosen, "agent", chosen, where)
     return votes[~_not_available(votes["label"], labels)]
 
@@ -39,7 +59,9 @@ def by_round(
     votes = _stacked(table, chosen, "round", numbers, where)
     # NA is a missing vote in a round that took place, and padding after the debate's end.
     cast = ~_not_available(votes["label"], labels)
-    held = cast.groupby([votes["meeting"].array, votes["round"].array], dropna=False).transform("any")
+    held = (
+        votes.assign(label=cast.array).groupby(["meeting", "round"], dropna=False)["label"].transform("any")
+    )
     return votes[held.to_numpy()]
 
 

@@ -39,7 +39,12 @@ def add_log_options(parser: argparse.ArgumentParser) -> None:
     def add_pairs(option: str, metavar: str, text: str) -> None:
         add(option, type=pair, action="append", default=[], metavar=metavar, help=f"{text}; may be repeated")
 
-    add("--labels", type=_list, metavar="A,B,C", help="from dovish to hawkish (default: Lower,Hold,Raise)")
+    add(
+        "--labels",
+        type=_list,
+        metavar="A,B,C",
+        help="from dovish to hawkish (default: the usual words, or numbers)",
+    )
     add("--unordered", action="store_true", help="the labels have no order")
     add("--evidence", metavar="FILE", help="a table with a row per meeting or case")
     add_pairs("--column", "OURS=YOURS", "your name for a column, as in agent=member")

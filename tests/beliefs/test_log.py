@@ -48,7 +48,7 @@ def test_the_digest_follows_the_content(log):
         read_log(votes, evidence=log.evidence),
         read_log(log, evidence=log.evidence + 1),
         read_log(log, protocol=Protocol(4)),
-        read_log(log, log.labels[::-1]),
+        read_log(log, ["Cut", "Hold", "Hike"]),
         read_log(log, anonymous=True),
     ]
     assert len({each.digest for each in [log, *others]}) == 6

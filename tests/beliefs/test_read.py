@@ -35,7 +35,7 @@ def test_the_smallest_log():
 def test_labels():
     rows = [HEAD, "m,0,a,10", "m,0,b,5.0", "m,0,c,-2", "m,0,d,+5"]
     assert read(*rows).labels == ("-2", "5", "10")
-    assert values(read(*rows, labels=[10, 5.0, "-2"]), "label") == ["10", "5", "-2", "5"]
+    assert values(read(*rows, labels=["-2", 5.0, 10]), "label") == ["10", "5", "-2", "5"]
     assert read(HEAD, "m,0,a,Some", "m,0,b,None", "m,0,c,some", ordered=False).labels == ("None", "Some")
     assert values(read(HEAD, "m,0,a,NA", labels=["NA", "EU"]), "label") == ["NA"]
     recoded = read(HEAD, "m,0,a,hike", "m,0,b,Abstain", recode={"Hike": "Raise", "abstain": None})
@@ -116,8 +116,8 @@ def test_a_log_can_be_read_again():
     ("lines", "options", "message"),
     [
         ([HEAD, "m,0,a,Hold", "m,0,b,Hold", "m,0,A,Raise"], {}, "line 4: a duplicate vote.*on line 2"),
-        ([HEAD, "m,0,a,Hold", "", "m,0,b,Hike"], {}, "line 4: 'Hike'.*not one of the labels"),
-        ([f"{HEAD},truth", "m,0,a,Hold,Cut"], {}, "line 2: 'Cut' in column 'truth'"),
+        ([HEAD, "m,0,a,Hold", "", "m,0,b,Hkie"], {}, "line 4: 'Hkie'.*not one of the labels"),
+        ([f"{HEAD},truth", "m,0,a,Hold,Soon"], {}, "line 2: 'Soon' in column 'truth'"),
         (["meeting,member,label", "m,a,Hold"], {}, "no column 'agent'.*'member'.*columns="),
         ([HEAD, "m,0,a,Hold", "m,2,a,Hold"], {}, "line 3: meeting 'm' has round 2 but skips round 1"),
         ([HEAD, "m,0,a,Hold", "n,1,a,Hold"], {}, "line 3: meeting 'n' has round 1 but skips round 0"),
@@ -134,7 +134,7 @@ def test_a_log_can_be_read_again():
         ([f"{HEAD},options", "m,0,a,Raise,2"], {}, "line 2: 'Raise'.*options"),
         ([f"{HEAD},options", "m,0,a,Raise,4"], {}, "line 2: '4'.*neither a list nor a count"),
         ([f"{HEAD},options", "m,0,a,x,2"], {"labels": ["x", "y|z"]}, r"cannot hold '\|'"),
-        ([HEAD, "m,0,a,Cut", "m,0,b,Hike"], {}, "unknown order"),
+        ([HEAD, "m,0,a,Agree", "m,0,b,Neutral"], {}, "unknown order"),
         ([HEAD, "m,0,a,EU", "m,0,b,NA"], {"ordered": False}, "line 3.*a label or a missing vote"),
         ([HEAD, "m,0,a,tied"], {"labels": ["tied", "won"]}, "confused with the result"),
         ([HEAD, "m,0,a,1"], {"labels": [1, "1.0"]}, "listed twice"),

@@ -197,7 +197,7 @@ def test_bad_input(fit, rows, options, message):
 
 def test_other_labels_are_refused(fit):
     with pytest.raises(hd.HawkdoveError, match="same labels="):
-        hd.backtest(fit, hd.read_log(debates(), labels=oracle.LABELS[::-1]))
+        hd.backtest(fit, hd.read_log(debates(), labels=["Cut", "Hold", "Hike"]))
 
 
 def test_the_bundled_rerun_is_predicted_as_well_as_by_copying(example_fit):

@@ -9,7 +9,9 @@ from beliefs.io.columns import column_key
 type Row = tuple[int, list[Any]]
 """A line number and the cells on that line."""
 NOTE = re.compile(r"```|[#*]|(?:sources?|notes?)\b", re.IGNORECASE)
-HEAD = 100  # the rows among which the header is sought
+"""How a note below a table starts."""
+HEAD = 100
+"""The rows among which the header is sought. More would allow longer preambles, and slow every file."""
 
 
 def find_header(rows: Sequence[Row], known: Collection[str]) -> tuple[int, int]:

@@ -30,6 +30,7 @@ def json_values(text: str, where: str) -> Iterator[tuple[int, Any]]:
 
 
 def from_json(text: str, where: str) -> pd.DataFrame:
+    """An object per row, on lines or in a list, or one object that holds the columns."""
     values = json_values(text, where)
     opening = list(islice(values, 2))
     records: Iterator[tuple[int, Any]] = chain(opening, values)
