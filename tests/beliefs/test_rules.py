@@ -79,7 +79,7 @@ def test_outcomes(meetings, rule):
         assert list(row[["0", "1", "2"]]) == decision(
             list(readable.values()), 3, rule, True, readable.get(chair)
         )
-        assert row["unanimous"] == agreed(debate)
+        assert row["unanimous"] == (len(tally) == 1)
         assert row["tied"] == (len(tally) > 1 and tally[-1] == tally[-2])
         assert row["rounds"] == len(debate)
 
