@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from beliefs.caveats import Note, Remark, Said, worded
 from beliefs.errors import HawkdoveError
 
 
@@ -25,11 +26,26 @@ class Table(pd.DataFrame):
         return html and html + "".join(f"<p>{escape(note)}</p>" for note in self.attrs.get("notes", ()))
 
 
-def noted(frame: pd.DataFrame, notes: Iterable[str | None]) -> Table:
-    """The frame as a table with these notes."""
-    table = Table(frame)
-    table.attrs["notes"] = [note for note in dict.fromkeys(notes) if note]
+def noted(frame: pd.DataFrame, said: Iterable[Said]) -> Table:
+    """The frame as a table with these caveats in words.
+
+    Warnings are also listed in ``attrs["warnings"]``, since a file such as Parquet keeps only a note's text.
+    """
+    table, notes = Table(frame), worded(said)
+    table.attrs = {"notes": notes}
+    if warnings := [note for note in notes if note.caveat.is_warning]:
+        table.attrs["warnings"] = warnings
     return table
+
+
+def notes_in(frame: pd.DataFrame) -> list[Note]:
+    """Any frame's notes with their caveats, also where a user or a file has left plain strings."""
+    warnings = frame.attrs.get("warnings", ())
+    return worded(
+        note if isinstance(note, Note) else Remark(str(note), is_warning=note in warnings)
+        for note in frame.attrs.get("notes", ())
+        if note
+    )
 
 
 def tails(level: float) -> list[float]:

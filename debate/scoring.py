@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from beliefs.caveats import Aside, Note
 from beliefs.errors import HawkdoveError, listing, unknown
 from beliefs.log import DEFAULT_LABELS, Log
 from debate import baselines, journal
@@ -241,9 +242,10 @@ def _baselines(log: Log, truth: pd.Series, tables: Tables | None, notes: list[st
     found = baselines.forecasts(history, known, truth.index, log.labels)
     if baselines.INDICATORS in found or baselines.TEXT in found:
         source = "this log's earlier cases alone" if tables is None else "all earlier meetings in the tables"
-        notes.append(f"The regressions ({baselines.INDICATORS}) are refitted for each case on {source}.")
+        refitted = f"The regressions ({baselines.INDICATORS}) are refitted for each case on {source}."
+        notes.append(Note(Aside(refitted)))
     elif tables is None and log.labels == DEFAULT_LABELS:
-        notes.append("For the regression baselines, give a folder of FOMC tables as data.")
+        notes.append(Note(Aside("For the regression baselines, give a folder of FOMC tables as data.")))
     return {name: _calls(labels, truth) for name, labels in found.items()}
 
 

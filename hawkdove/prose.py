@@ -134,11 +134,8 @@ def methods(fit: Fit, to: Literal["text", "latex", "markdown"] = "text") -> str:
     writers = {"text": markup.one_line, "latex": markup.latex, "markdown": markup.markdown}
     if to not in writers:
         raise unknown("format", to, writers)
-    design, open_terms = (
-        fit.design,
-        [term.replace("_", " ") for term in fit.diagnostics.on_prior if "[" not in term],
-    )
-    untested = [term.removeprefix("openness[")[:-1] for term in fit.diagnostics.on_prior if "[" in term]
+    design, untested = fit.design, fit.diagnostics.untested
+    open_terms = [term.replace("_", " ") for term in fit.diagnostics.on_prior if term in TERMS]
     open_terms += [f"the openness of {series(untested)}"] * bool(untested)
     sentences = [
         fit.diagnostics.warning,

@@ -11,9 +11,10 @@ import matplotlib as mpl
 import pandas as pd
 from matplotlib.figure import Figure
 
+from beliefs.caveats import for_readers
+from beliefs.results import notes_in
 from hawkdove import findings, plot
 from hawkdove.plot.beliefs import debate_of, liveliest, mean_moves, untested_members
-from hawkdove.plot.canvas import readers_notes
 from hawkdove.plot.members import about_leans
 from hawkdove.tables import Grid, frame_of, grid
 from inference.analysis.attribution import attribution
@@ -59,10 +60,14 @@ def picture(figure: Figure, caption: str) -> Picture:
     )
 
 
+def _readers_notes(frame: pd.DataFrame) -> list[str]:
+    return [*for_readers(notes_in(frame))]
+
+
 def _grid(frame: pd.DataFrame, digits: int = 2) -> Grid:
     shown = grid(frame.head(MOST_ROWS), digits)
     cut = [f"The first {MOST_ROWS} of {len(frame):,} rows."] * (len(frame) > MOST_ROWS)
-    return replace(shown, notes=readers_notes(frame) + cut)
+    return replace(shown, notes=_readers_notes(frame) + cut)
 
 
 def members(fit: "Fit", level: float) -> Section:
@@ -81,7 +86,7 @@ def members(fit: "Fit", level: float) -> Section:
         tables["Leans by period"] = _grid(fit.drift(level))
     title = "Who is a hawk" if fit.log.ordered else "Who leans which way"
     return Section(
-        title, findings.leans(fit, agents, level), readers_notes(about_leans(agents)), pictures, tables
+        title, findings.leans(fit, agents, level), _readers_notes(about_leans(agents)), pictures, tables
     )
 
 
@@ -151,4 +156,4 @@ def of_result(title: str, result: Any, level: float) -> Section:
             "The share of a member's meetings that would be decided differently without it.",
         )
     pictures = [picture(drawn[0](frame, notes=False), drawn[1])] if drawn else []
-    return Section(title, said, readers_notes(frame), pictures, {"Numbers": _grid(frame, 3)})
+    return Section(title, said, _readers_notes(frame), pictures, {"Numbers": _grid(frame, 3)})

@@ -12,7 +12,9 @@ from typing import Any
 
 import pandas as pd
 
+from beliefs.caveats import concerning
 from beliefs.errors import HawkdoveError, listing, unknown, whole
+from beliefs.results import noted, notes_in
 from hawkdove import markup, table_files
 
 _SUFFIXES = {".tex": "latex", ".md": "markdown", ".csv": "csv"}
@@ -192,9 +194,7 @@ def _chosen(frame: pd.DataFrame, columns: Sequence[str] | str) -> pd.DataFrame:
     if "on_prior" in frame:
         marks = frame["on_prior"].map(lambda terms: ", ".join(t for t in str(terms).split(", ") if t in kept))
         frame, kept = frame.assign(on_prior=marks), kept + ["on_prior"] * bool(marks.any())
-        if not marks.any():
-            frame.attrs["notes"] = [n for n in frame.attrs.get("notes", ()) if not n.startswith("on_prior")]
-    return frame[list(dict.fromkeys(kept))]
+    return noted(frame[list(dict.fromkeys(kept))], concerning(kept, notes_in(frame)))
 
 
 def table(

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from beliefs.caveats import Caveat, Note
 from beliefs.errors import listing
+from inference.caveats import Approximate, NotConverged
 from inference.model.design import Design
 from inference.model.terms import NO_PEERS, TERMS, WEIGHTS
 from inference.sampling.convergence import MAX_GAP, MAX_RHAT, MIN_ESS, Audit, Convergence
@@ -23,10 +25,12 @@ class Diagnostics:
     on_prior: tuple[str, ...]
     """The terms that rest on the prior. ``openness[name]`` is one agent's."""
     advice: tuple[str, ...]
-    warning: str | None
+    warning: Note | None
     """What every table of a fit that is not ``ok``, or is approximate, says."""
     audit: Audit | None = None
     """How an approximate fit compared with NUTS on a subset of cases. The figures above are then that run's."""
+    untested: tuple[str, ...] = ()
+    """The agents whose openness rests on the prior."""
 
     def __str__(self) -> str:
         figures = f"R-hat {self.max_rhat:.3f}, ESS {self.min_ess:.0f}, divergences {self.divergences}"
@@ -55,7 +59,16 @@ def experience(design: Design) -> pd.DataFrame:
     )
 
 
-def _on_prior(design: Design, terms: dict[str, np.ndarray]) -> dict[tuple[str, ...], str]:
+def _untested(design: Design) -> tuple[str, ...]:
+    """The agents with a fitted openness who never faced an opposing majority."""
+    if not TERMS["openness"].is_fitted(design.spec.structure):
+        return ()
+    return tuple(design.roster.members["agent"][experience(design)["majority"] == 0].unique())
+
+
+def _on_prior(
+    design: Design, terms: dict[str, np.ndarray], untested: tuple[str, ...]
+) -> dict[tuple[str, ...], str]:
     """Groups of terms that the votes leave open, each with the reason."""
     members, structure = design.roster.members, design.spec.structure
     reasons: dict[str, tuple[str, ...]] = {}
@@ -69,13 +82,11 @@ def _on_prior(design: Design, terms: dict[str, np.ndarray]) -> dict[tuple[str, .
             )
             reasons[reason] = (*reasons.get(reason, ()), weight.name)
     found = {names: reason for reason, names in reasons.items()}
-    if TERMS["openness"].is_fitted(structure):
-        untested = members["agent"][experience(design)["majority"] == 0].unique()
-        if len(untested):
-            found[tuple(f"openness[{name}]" for name in untested)] = (
-                f"Never faced an opposing majority: {listing(untested)}. How they would take one rests on the prior "
-                "and on the other agents."
-            )
+    if untested:
+        found[tuple(f"openness[{name}]" for name in untested)] = (
+            f"Never faced an opposing majority: {listing(untested)}. How they would take one rests on the prior "
+            "and on the other agents."
+        )
     if not design.log.anonymous and not members.duplicated(["arm", "persona"]).any():
         found["agent_spread",] = (
             "No two agents share a persona, so how much a fresh draw of one would differ rests on the prior."
@@ -83,10 +94,10 @@ def _on_prior(design: Design, terms: dict[str, np.ndarray]) -> dict[tuple[str, .
     return found
 
 
-def _of_approximation(audit: Audit, convergence: Convergence) -> tuple[str, list[str]]:
+def _of_approximation(audit: Audit, convergence: Convergence) -> tuple[Caveat, list[str]]:
     """The warning and the advice of an approximate fit."""
     if audit.ok and convergence.ok:
-        return f"APPROXIMATE: a Gaussian stands in for the posterior. {audit}", []
+        return Approximate(str(audit)), []
     if not convergence.ok:
         reason = "The NUTS run that it is checked against has not converged."
     elif not audit.settled:
@@ -96,11 +107,10 @@ def _of_approximation(audit: Audit, convergence: Convergence) -> tuple[str, list
             ("lean", audit.lean_gap) if audit.worst_excess <= MAX_GAP else (audit.worst, audit.worst_gap)
         )
         reason = f"The term {name} is off by {gap:.2f} posterior SD, too much for a log of this size."
-    warning = f"APPROXIMATE, AND FAILED ITS CHECK: do not report these numbers. {reason} {audit}"
-    return warning, ["Fit again with method='nuts'."]
+    return Approximate(str(audit), reason), ["Fit again with method='nuts'."]
 
 
-def _of_sampling(convergence: Convergence) -> tuple[str | None, list[str]]:
+def _of_sampling(convergence: Convergence) -> tuple[Caveat | None, list[str]]:
     """The warning and the advice of a NUTS fit."""
     faults = []
     if convergence.divergences:
@@ -117,7 +127,7 @@ def _of_sampling(convergence: Convergence) -> tuple[str | None, list[str]]:
         faults.append(f"The grid over the evidence was too coarse (error {convergence.grid_error:.2f}).")
     warning = None
     if faults:
-        warning = "THE FIT HAS NOT CONVERGED: do not report these numbers. " + " ".join(faults)
+        warning = NotConverged(tuple(faults))
         faults.append(
             "Fit again with more draws=, warmup= or retries=, with tighter priors=, or a simpler model."
         )
@@ -129,7 +139,8 @@ def diagnose(
 ) -> Diagnostics:
     """Put a fit's figures into words."""
     warning, faults = _of_approximation(audit, convergence) if audit else _of_sampling(convergence)
-    open_terms = _on_prior(design, terms)
+    untested = _untested(design)
+    open_terms = _on_prior(design, terms, untested)
     evidence, notes = design.log.evidence, []
     if evidence is not None and (gaps := int(evidence[list(design.features.indicators)].isna().sum().sum())):
         notes.append(f"{gaps} empty cells of the evidence count as their indicator's mean.")
@@ -140,6 +151,7 @@ def diagnose(
         convergence.divergences,
         tuple(term for group in open_terms for term in group),
         (*faults, *open_terms.values(), *notes),
-        warning,
+        Note(warning) if warning else None,
         audit,
+        untested,
     )

@@ -10,8 +10,10 @@ from jax import Array
 from scipy.sparse import csr_array
 
 from beliefs import update
+from beliefs.caveats import Remark, Said
 from beliefs.errors import HawkdoveError, listing
 from beliefs.results import Table, estimate, noted
+from inference.caveats import OnPriorColumn
 from inference.compiling import compiled
 from inference.diagnostics import experience
 from inference.model import likelihood
@@ -23,6 +25,9 @@ from inference.posterior import Posterior
 
 WORK = 1e8
 """Tables over many rows average over fewer draws, to keep rows times draws near this."""
+_SITUATIONS = {"openness": "peers", "stubbornness": "own"}
+"""The column of `experience` that informs each of a member's weights."""
+_WEIGHT_COLUMNS = tuple(f"{term}{end}" for term in _SITUATIONS for end in ("", "_low", "_high"))
 
 
 def _against_colleagues(design: Design, leans: np.ndarray) -> np.ndarray:
@@ -69,26 +74,27 @@ def _two_way_dissenters(design: Design) -> str | None:
 
 def agents(fit: Posterior, level: float) -> Table:
     """See `Fit.agents`."""
-    design, members, notes = fit.design, fit.design.roster.members, [fit.diagnostics.warning]
+    design, members = fit.design, fit.design.roster.members
+    notes: list[Said] = [fit.diagnostics.warning]
     table = pd.DataFrame(
         {"persona": members["persona"].where(members["persona"] != ""), "votes": members["votes"]}
     )
     informed = members["votes"] > 0
     table = table.join(pd.DataFrame(_leans(fit, level)).where(informed))
     open_terms, met = {"lean": ~informed}, experience(design)
-    for term, situation in {"openness": "peers", "stubbornness": "own"}.items():
+    for term, situation in _SITUATIONS.items():
         columns = pd.DataFrame(estimate(term, fit.draws.pooled(term), level))
         if design.options.model == "full":
             columns, open_terms[term] = columns.where(met[situation] > 0), met[situation] == 0
         table = table.join(columns)
     if design.options.model != "full":
-        notes.append(
-            f"The {design.options.model} model fixes openness and stubbornness; they are not findings."
-        )
+        fixed = f"The {design.options.model} model fixes openness and stubbornness; they are not findings."
+        notes.append(Remark(fixed, _WEIGHT_COLUMNS))
     elif not design.talks:
-        notes.append(
+        unheard = (
             "Nobody in this log had heard another vote, so openness and stubbornness cannot be estimated."
         )
+        notes.append(Remark(unheard, _WEIGHT_COLUMNS))
     else:
         open_terms["openness"] |= met["majority"] == 0
     if design.options.speaker_weights:
@@ -96,10 +102,7 @@ def agents(fit: Posterior, level: float) -> Table:
     marks = pd.DataFrame(open_terms)
     table["on_prior"] = [", ".join(marks.columns[row]) for row in marks.to_numpy()]
     if design.talks and marks.any(axis=None):
-        notes.append(
-            "on_prior names terms that an agent's own votes do not test, such as the openness of one that "
-            "never faced an opposing majority. They rest on the prior and on the other agents."
-        )
+        notes.append(OnPriorColumn())
     table = table.set_axis(design.roster.index)
     if fit.log.ordered:
         table = table.iloc[np.lexsort((table["lean"], design.pooling.arm))]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import hawkdove
 from beliefs import outputs
+from beliefs.caveats import for_readers, worded
 from hawkdove.commands import output
 from hawkdove.commands.fitting import health
 
@@ -55,7 +56,7 @@ def _picture(fit: "Fit", hawks: "pd.DataFrame", path: Path) -> None:
 
 def main(args: argparse.Namespace) -> None:
     """Fit the bundled log, print who is a hawk and what more would do, and save a picture and a report."""
-    from hawkdove.plot.canvas import readers_notes
+    from beliefs.results import notes_in
     from hawkdove.reporting import REPORT
 
     args.out.mkdir(parents=True, exist_ok=True)
@@ -64,7 +65,7 @@ def main(args: argparse.Namespace) -> None:
     outputs.check(page, REPORT)
     fit = hawkdove.fit(hawkdove.example_log(), progress=not args.quiet)
     agents, hawks = fit.agents(), hawkdove.sweep(fit, HAWK, MOST, draws=DRAWS)
-    hawks.attrs["notes"] = readers_notes(hawks)
+    hawks.attrs["notes"] = for_readers(notes_in(hawks))
     if args.json:
         tables = {"agents": agents, "one_hawk": hawks.loc[1], "several_hawks": hawks}
     else:
@@ -75,7 +76,7 @@ def main(args: argparse.Namespace) -> None:
             f"one_more_{HAWK}_member,_as_shares_of_meetings": hawks.loc[1],
             "several_more": several,
         }
-        tables["agents,_from_dove_to_hawk"].attrs["notes"] = list(filter(None, [fit.diagnostics.warning]))
+        tables["agents,_from_dove_to_hawk"].attrs["notes"] = worded([fit.diagnostics.warning])
         print(f"{fit!r}\n")
         output.show(tables, False)
     _picture(fit, hawks, picture)

@@ -9,10 +9,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from beliefs.caveats import Note
 from beliefs.errors import HawkdoveError, unknown
 from hawkdove.palette import FAINT, INK, UNORDERED, colours
 from hawkdove.plot import marks
-from hawkdove.plot.canvas import COLUMN, directed, figure_of, legend, notes_of, panel
+from hawkdove.plot.canvas import COLUMN, Key, directed, figure_of, legend, notes_of, panel
 from hawkdove.plot.members import as_fit, stance_words
 
 if TYPE_CHECKING:
@@ -77,7 +78,7 @@ def debate_of(fit: "Fit", rows: pd.DataFrame, ax: Axes | None = None, notes: boo
     rounds, agents = rows["round"].max() + 1, _ranked(fit, rows["agent"])
     cut = f"Only the first {MOST_ROUNDS} of {rounds} rounds are shown." if rounds > MOST_ROUNDS else None
     about = f"Meeting {rows['meeting'].iloc[0]}. Bars: the belief before each vote. Marks: the vote."
-    said = notes_of(rows, notes, about) + ([cut] if cut else [])
+    said = notes_of(rows, notes, about, cut and Key(cut))
     rows, rounds = rows[rows["round"] < MOST_ROUNDS], min(rounds, MOST_ROUNDS)
     with panel(ax, marks.height(len(agents), 1.05), said, COLUMN if rounds <= 6 else 2 * COLUMN) as ax:
         marks.named_rows(ax, agents)
@@ -169,8 +170,8 @@ def untested_members(fit: "Fit") -> np.ndarray:
     return marked.str.contains("openness").to_numpy(bool) & fit.design.talks
 
 
-def _said(table: pd.DataFrame, notes: bool, about: str, untested: bool) -> list[str]:
-    dagger = (
+def _said(table: pd.DataFrame, notes: bool, about: str, untested: bool) -> list[Note]:
+    dagger = Key(
         "† Never faced an opposing majority: the weight of peers rests on the prior and the other agents."
     )
     return notes_of(table, notes, about, dagger if untested else None)

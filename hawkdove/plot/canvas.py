@@ -1,6 +1,5 @@
 """The sheet that every plot is drawn on: its size, type, notes and treatment of users' text."""
 
-import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,7 +12,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from beliefs.caveats import Note, Remark, Said, for_readers
 from beliefs.errors import HawkdoveError
+from beliefs.results import notes_in
 from hawkdove import markup
 from hawkdove.palette import FAINT, HAWK
 
@@ -38,8 +39,6 @@ _STYLE: dict[Any, Any] = {
 }
 _FOR_PRINT: dict[Any, Any] = {"savefig.dpi": 300, "pdf.fonttype": 42, "ps.fonttype": 42}
 _NOTE_POINTS = 6.5
-_WARNING = re.compile("HAS NOT CONVERGED|^APPROXIMATE")
-_STEP = re.compile(r"([+\d, ]+): (\d+%) of this scenario lies outside")
 _offscreen = ContextVar("offscreen", default=False)
 
 
@@ -87,26 +86,23 @@ def directed(title: str) -> str:
     return "\N{EM SPACE}".join(text(part) for part in ("← dovish", title, "hawkish →"))
 
 
-def is_warning(note: str) -> bool:
-    """Whether this note says that the numbers cannot be trusted."""
-    return bool(_WARNING.search(note))
+class Key(Remark):
+    """What a mark in a plot means. It stays for as long as the mark does."""
 
 
-def readers_notes(table: pd.DataFrame) -> list[str]:
-    """A table's notes without their pointers to the Python API, and with a sweep's steps in one sentence."""
-    notes = [note.replace("; see extrapolation()", "") for note in table.attrs.get("notes", ())]
-    steps = [step for note in notes if (step := _STEP.match(note))]
-    if not steps:
-        return notes
-    shares = ", ".join(f"{step[2]} at {step[1]}" for step in steps)
-    return [*(n for n in notes if not _STEP.match(n)), f"Outside what the log has shown: {shares}."]
+def _is_warning(note: Note) -> bool:
+    return note.caveat.is_warning
 
 
-def notes_of(table: pd.DataFrame, wanted: bool, *ours: str | None) -> list[str]:
-    """What to write under a plot of this table. A warning comes first. It and a dagger's key always stay."""
-    every = [note for note in (*ours, *readers_notes(table)) if note]
-    kept = [note for note in every if wanted or is_warning(note) or note.startswith("†")]
-    return sorted(kept, key=lambda note: not is_warning(note))
+def footnotes(said: Iterable[Said], wanted: bool) -> list[Note]:
+    """What to write under a plot. Warnings come first, and they and keys stay even if notes are not wanted."""
+    kept = [n for n in for_readers(said) if wanted or _is_warning(n) or isinstance(n.caveat, Key)]
+    return sorted(kept, key=_is_warning, reverse=True)
+
+
+def notes_of(table: pd.DataFrame, wanted: bool, *ours: Said) -> list[Note]:
+    """The `footnotes` of a plot of this table: the plot's own, then the table's."""
+    return footnotes([*ours, *notes_in(table)], wanted)
 
 
 def require(table: object, source: str, *columns: str) -> pd.DataFrame:
@@ -118,16 +114,16 @@ def require(table: object, source: str, *columns: str) -> pd.DataFrame:
     return table
 
 
-def _footer(notes: Sequence[str], inches: float) -> tuple[str, dict[str, Any]]:
+def _footer(notes: Sequence[Note], inches: float) -> tuple[str, dict[str, Any]]:
     letters = max(int(inches * 72 / (_NOTE_POINTS * 0.59)), 20)
-    paragraphs = [" ".join(some) for _, some in groupby(dict.fromkeys(notes), is_warning)]
+    paragraphs = [" ".join(some) for _, some in groupby(notes, _is_warning)]
     lines = [text(line, letters) for paragraph in paragraphs for line in textwrap.wrap(paragraph, letters)]
-    colour = HAWK if any(map(is_warning, notes)) else FAINT
+    colour = HAWK if any(map(_is_warning, notes)) else FAINT
     return "\n".join(lines), {"fontsize": _NOTE_POINTS, "color": colour, "ha": "left", "gid": "notes"}
 
 
 @contextmanager
-def sheet(width: float, height: float, notes: Sequence[str]) -> Iterator[Figure]:
+def sheet(width: float, height: float, notes: Sequence[Note]) -> Iterator[Figure]:
     """A new figure in the house style, with notes at its foot."""
     footer, look = _footer(notes, width)
     size = width, height + len(footer.splitlines()) * 1.2 * _NOTE_POINTS / 72
@@ -146,7 +142,7 @@ def sheet(width: float, height: float, notes: Sequence[str]) -> Iterator[Figure]
 
 
 @contextmanager
-def panel(ax: Axes | None, height: float, notes: Sequence[str], width: float = COLUMN) -> Iterator[Axes]:
+def panel(ax: Axes | None, height: float, notes: Sequence[Note], width: float = COLUMN) -> Iterator[Axes]:
     """The user's axes in the user's style, or those of a new figure; either way with the notes below."""
     if ax is None:
         with sheet(width, height, notes) as figure:

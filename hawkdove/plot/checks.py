@@ -9,10 +9,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from beliefs.caveats import Aside
 from beliefs.errors import HawkdoveError, unknown
+from beliefs.results import notes_in
 from hawkdove.palette import DOVE, FAINT, HAWK, INK, colours
 from hawkdove.plot import marks
-from hawkdove.plot.canvas import COLUMN, figure_of, legend, notes_of, panel, require, sheet, text
+from hawkdove.plot.canvas import COLUMN, figure_of, footnotes, legend, notes_of, panel, require, sheet, text
 from hawkdove.plot.members import as_fit
 
 if TYPE_CHECKING:
@@ -92,8 +94,9 @@ def confusion(
             raise unknown("arm", arm, arms)
         table, about = table.xs(arm), f"Arm: {arm}. {about}"
     counts = table[[name for name in table if f"{name}_low" in table] or list(table)]
-    caveats = scores["scores"].attrs.get("notes", [])[1:] if isinstance(scores, Mapping) else []
-    caveats = [note for note in caveats if "regression" not in note]
+    # The first of the scores' notes is their own legend.
+    caveats = notes_in(scores["scores"])[1:] if isinstance(scores, Mapping) else []
+    caveats = [note for note in caveats if not isinstance(note.caveat, Aside)]
     with panel(ax, marks.height(2 * len(counts), 0.7), notes_of(table, notes, about, *caveats)) as ax:
         marks.matrix(ax, counts.div(counts.sum(axis=1), axis=0), counts)
         ax.set(xlabel="Committee's decision", ylabel="Real decision")
@@ -116,10 +119,9 @@ def chains(fit: "Fit", terms: Sequence[str] | str | None = None, *, notes: bool 
     rows = -(-len(names) // columns)
     said = [
         fit.diagnostics.warning,
-        "One line per chain: its ranks' distribution less the uniform one. Chains that agree stay in the band."
-        * notes,
+        "One line per chain: its ranks' distribution less the uniform one. Chains that agree stay in the band.",
     ]
-    with sheet(COLUMN * min(columns, 2), 0.3 + 1.3 * rows, [note for note in said if note]) as figure:
+    with sheet(COLUMN * min(columns, 2), 0.3 + 1.3 * rows, footnotes(said, notes)) as figure:
         axes = {name: figure.add_subplot(rows, columns, i + 1) for i, name in enumerate(names)}
         data = posterior[names]
         viz = xr.DataTree.from_dict({"/": xr.Dataset({"figure": xr.DataArray(np.array(figure, object))})})

@@ -10,15 +10,17 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from beliefs.caveats import concerning
 from beliefs.errors import unknown
+from beliefs.results import noted, notes_in
 from hawkdove.palette import FAINT, INK, NEUTRAL, SCALE, colours
 from hawkdove.plot import marks
-from hawkdove.plot.canvas import directed, figure_of, is_warning, legend, notes_of, panel, require, text
+from hawkdove.plot.canvas import Key, directed, figure_of, legend, notes_of, panel, require, text
 
 if TYPE_CHECKING:
     from inference.result import Fit
 
-_NO_VOTES = "† Cast no readable vote, so nothing is estimated."
+_NO_VOTES = Key("† Cast no readable vote, so nothing is estimated.")
 _MARKERS = "osD^vP<>"
 
 
@@ -36,11 +38,8 @@ def stance_words(names: Iterable[str], ordered: bool) -> list[str]:
 
 
 def about_leans(table: pd.DataFrame) -> pd.DataFrame:
-    """Without the notes on openness and stubbornness, which these plots do not show."""
-    table = table.copy(deep=False)
-    kept = [n for n in table.attrs.get("notes", ()) if is_warning(n) or "openness" not in n]
-    table.attrs = {"notes": kept}
-    return table
+    """Without the notes on other columns than the leans, which these plots do not show."""
+    return noted(table, concerning(["lean"], notes_in(table)))
 
 
 def _shades(values: pd.Series) -> np.ndarray:

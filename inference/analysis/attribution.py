@@ -10,6 +10,7 @@ import pandas as pd
 from jax import Array
 
 from beliefs import update
+from beliefs.caveats import Said
 from beliefs.errors import unknown
 from beliefs.log import Log
 from beliefs.results import Table, noted
@@ -95,7 +96,7 @@ def attribution(fit: Fit, meetings: object = None) -> Table:
     }
     votes = log.votes.iloc[rows]
     table = votes[[name for name in ("meeting", "round", "turn", "agent", "label") if name in votes]]
-    notes = [fit.diagnostics.warning]
+    notes: list[Said] = [fit.diagnostics.warning]
     if design.options.model != "full" and design.talks:
         notes.append(f"The {design.options.model} model fixes the weights of peers and of the own vote.")
     return noted(table.assign(**columns), notes)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binom
 
+from beliefs.caveats import Said
 from beliefs.errors import HawkdoveError, listing, unknown, whole
 from beliefs.results import Table, noted, tails
 from beliefs.rules import Stop
@@ -51,12 +52,12 @@ class Survey:
                 "hawks= and doves= set an arm's gap, which needs by='arm' and ordered labels."
             )
 
-    def measure(self, responses: bool) -> tuple[dict[str, Measure], list[str | None]]:
+    def measure(self, responses: bool) -> tuple[dict[str, Measure], list[Said]]:
         """Every quantity that the log has, and the notes on them."""
         fit, design = self.fit, self.fit.design
         reactions = Reactions(design, fit.draws.some(self.draws), self.units)
         found: dict[str, Any] = {}
-        notes = [fit.diagnostics.warning, self.units.note]
+        notes: list[Said] = [fit.diagnostics.warning, self.units.note]
         if design.talks:
             found |= reactions.switches(self.situations)
             notes.append(_SITUATIONS[self.situations])
@@ -72,7 +73,7 @@ class Survey:
             )
         return found, notes
 
-    def _gaps(self, notes: list[str | None]) -> dict[str, Measure]:
+    def _gaps(self, notes: list[Said]) -> dict[str, Measure]:
         fit, sides, stop = self.fit, None, self.stop
         words = (
             f"A gap is the {self.units.by}'s mean vote less that of the others at its meetings, in labels."

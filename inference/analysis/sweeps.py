@@ -1,6 +1,6 @@
 """Series of scenarios: more and more newcomers, and each member's removal."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from beliefs.caveats import InParts, Note, Said, merged
 from beliefs.committee import Agent
 from beliefs.errors import HawkdoveError, whole
-from beliefs.results import Table, noted
+from beliefs.results import Table, noted, notes_in
 from inference.counterfactual.aggregation import credible
 from inference.counterfactual.intervention import MOST_ADDED
 from inference.counterfactual.scenario import Scenario
@@ -38,24 +39,14 @@ def shaped_like(scenario: Scenario, largest: Scenario) -> Scenario:
     return replace(scenario, baseline=baseline, changed=changed)
 
 
-def shared_notes(notes: Iterable[str]) -> list[str]:
-    """Several scenarios' notes without their own shares. Of those that list names, the longest list stays."""
-    kinds: dict[str, str] = {}
-    for note in notes:
-        if "extrapolation()" not in note:
-            kind = note.partition(":")[0]
-            kinds[kind] = max(kinds.get(kind, ""), note, key=len)
-    return list(kinds.values())
-
-
-def _steps(step_notes: dict[str, list[str]]) -> list[str]:
+def _by_step(step_notes: dict[str, list[Note]]) -> list[Said]:
     """Each note once, saying which steps it is about unless that is all of them."""
-    about: dict[str, list[str]] = {}
+    about: dict[Note, list[str]] = {}
     for step, notes in step_notes.items():
         for note in notes:
             about.setdefault(note, []).append(step)
     return [
-        note if len(steps) == len(step_notes) else f"{', '.join(steps)}: {note}"
+        note if len(steps) == len(step_notes) else InParts(tuple(steps), note.caveat)
         for note, steps in about.items()
     ]
 
@@ -75,7 +66,7 @@ def sweep(fit: Fit, add: str | Agent, most: int = 4, *, level: float = 0.9, **op
         return shaped_like(fit.what_if(copies(add, added), **options), largest).summary(level)
 
     tables = dict(enumerate(parallel_map([partial(step, added) for added in range(most + 1)])))
-    notes = _steps({f"+{added}": table.attrs["notes"] for added, table in tables.items() if added})
+    notes = _by_step({f"+{added}": notes_in(table) for added, table in tables.items() if added})
     return noted(pd.concat(tables, names=["added"]), notes)
 
 
@@ -92,7 +83,7 @@ def _attendance(fit: Fit, meetings: object, arm: str | None) -> Iterator[tuple[i
 
 def _removal(
     fit: Fit, name: str, meetings: np.ndarray, level: float, options: dict[str, Any]
-) -> tuple[dict[str, float], list[str]]:
+) -> tuple[dict[str, float], list[Note]]:
     """One member's row, and its notes."""
     scenario = fit.what_if(remove=name, meetings=meetings, **options)
     log, (before, after, _) = fit.log, scenario._aggregate.extra.swapaxes(0, 1)
@@ -128,4 +119,4 @@ def influence(
     work = [partial(_removal, fit, names[member], sat, level, options) for member, sat in attended.items()]
     rows, notes = zip(*parallel_map(work), strict=True)
     table = pd.DataFrame(rows, fit.design.roster.index[list(attended)])
-    return noted(table.sort_values("changed", ascending=False, kind="stable"), shared_notes(chain(*notes)))
+    return noted(table.sort_values("changed", ascending=False, kind="stable"), merged(chain(*notes)))

@@ -9,15 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from beliefs.caveats import InParts, Said, merged
 from beliefs.committee import Agent
 from beliefs.errors import HawkdoveError, unknown, whole
 from beliefs.results import Table, noted, tails
-from inference.analysis.sweeps import copies, shaped_like, shared_notes
+from inference.analysis.sweeps import copies, shaped_like
+from inference.caveats import BeyondRange
 from inference.counterfactual.aggregation import credible, differ
 from inference.counterfactual.intervention import MOST_ADDED
 from inference.counterfactual.scenario import Scenario
 from inference.counterfactual.schedule import Schedule, find_meetings
-from inference.model.evidence import BEYOND_RANGE
 from inference.result import Fit, require_fit
 from inference.workers import parallel_map
 
@@ -108,8 +109,8 @@ def _outcome(scenario: Scenario, logged: np.ndarray, level: float) -> dict[str, 
     flipped = differ(decisions, logged[:, None, None])
     low, high = credible(flipped.mean(1), flipped.var(1, ddof=1).mean() / flipped.shape[1], level)
     decision = scenario.fit.log.labels[(decisions.mean((1, 2)) - logged).argmax()]
-    chance = flipped.mean(dtype=float)
-    return {"decision": decision, "probability": chance, "low": low, "high": high, "notes": scenario.notes}
+    chance, caveats = flipped.mean(dtype=float), [note.caveat for note in scenario.notes]
+    return {"decision": decision, "probability": chance, "low": low, "high": high, "caveats": caveats}
 
 
 def _smallest(
@@ -157,12 +158,12 @@ def flip(
 
     anyway = _outcome(unchanged, logged, level)
     decided = "/".join(np.array(fit.log.labels)[logged > 0])
-    notes = [
+    notes: list[Said] = [
         f"The logged decision is {decided}. With no change, {anyway['probability']:.0%} of reruns differ."
     ]
     if anyway["probability"] >= probability:
         nothing = {"change": "nothing", "of": "", "size": 0.0, **anyway}
-        return noted(pd.DataFrame([nothing], columns=COLUMNS), [*anyway["notes"], *notes])
+        return noted(pd.DataFrame([nothing], columns=COLUMNS), [*anyway["caveats"], *notes])
     paths = [
         *search.additions(unchanged.baseline.schedule, most),
         *search.removals(unchanged, int(logged.argmax())),
@@ -180,8 +181,8 @@ def flip(
         f"Kinds of change that are not listed stay under {probability:.0%}, with up to {most} newcomers, "
         "all members but one removed, or an indicator moved by its whole logged range."
     )
-    if beyond := [row["of"] for row in rows if BEYOND_RANGE in row["notes"]]:
-        notes.append(f"{', '.join(dict.fromkeys(beyond))}: {BEYOND_RANGE}")
-    caveats = shared_notes(n for row in (anyway, *rows) for n in row["notes"] if n != BEYOND_RANGE)
+    if beyond := [row["of"] for row in rows if BeyondRange() in row["caveats"]]:
+        notes.append(InParts(tuple(dict.fromkeys(beyond)), BeyondRange()))
+    caveats = merged(each for row in (anyway, *rows) for each in row["caveats"] if each != BeyondRange())
     table = pd.DataFrame(rows, columns=COLUMNS).astype({"size": float}).drop_duplicates(ignore_index=True)
     return noted(table, [*caveats, *notes])

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from beliefs.caveats import for_readers
 from beliefs.committee import Agent
 from beliefs.errors import HawkdoveError, unknown
 from beliefs.hearing import latest_readable, one_hot
@@ -232,5 +233,4 @@ def backtest(
     if rerun.protocol.stop == "unknown":
         notes.append("The rerun's stop rule cannot be simulated, so rounds and unanimous are not comparable.")
     table = _table(plan, scenario, opening, level)
-    caveats = (note.replace("; see extrapolation()", "") for note in scenario.notes)
-    return noted(table, [*notes, *caveats])
+    return noted(table, [*notes, *for_readers(scenario.notes)])

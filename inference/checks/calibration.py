@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import kstest
 
+from beliefs.caveats import Remark, Said
 from beliefs.committee import Agent
 from beliefs.errors import whole
 from beliefs.log import Log
@@ -201,12 +202,12 @@ def calibrate(
     rows = pd.concat(dict(enumerate(parallel_map(work, jobs, progress, "Runs"))), names=["run", None])
     rows = rows.reset_index("run").reset_index(drop=True)
     failed = rows["run"][~rows["converged"]].nunique()
-    notes = [
-        f"{level:.0%} intervals over {runs} logs simulated from the prior.",
-        f"{failed} of those fits HAVE NOT CONVERGED ({refits.STANDARD}). They are counted all the same."
-        if failed
-        else None,
-    ]
+    notes: list[Said] = [f"{level:.0%} intervals over {runs} logs simulated from the prior."]
+    if failed:
+        warning = (
+            f"{failed} of those fits HAVE NOT CONVERGED ({refits.STANDARD}). They are counted all the same."
+        )
+        notes.append(Remark(warning, is_warning=True))
     if by_run:
         return noted(rows, notes)
     table = summarise(rows)

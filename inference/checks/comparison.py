@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 import pandas as pd
 
+from beliefs.caveats import Remark, Said
 from beliefs.errors import HawkdoveError, unknown, whole
 from beliefs.features import Features
 from beliefs.log import Log
@@ -123,17 +124,22 @@ def _summary(names: list[str], scores: np.ndarray, counts: np.ndarray) -> pd.Dat
     return pd.DataFrame(columns, pd.Index(names, name="model"))
 
 
-def _notes(names: list[str], found: list[list[Scored]], counts: np.ndarray) -> list[str]:
-    notes = [
+def _legend(names: list[str], counts: np.ndarray) -> str:
+    return (
         f"Log probability per vote of held-out cases ({counts[0].sum():,} opening votes, {counts[1].sum():,} "
         f"later ones); higher is better. Differences are from {names[0]!r}, with errors paired by case."
-    ]
+    )
+
+
+def _caveats(names: list[str], found: list[list[Scored]], counts: np.ndarray) -> list[Said]:
+    notes: list[Said] = []
     for name, folds in zip(names, found, strict=True):
         if failed := sum(not fold.converged for fold in folds):
-            notes.append(
+            warning = (
                 f"{name!r} HAS NOT CONVERGED in {failed} of {len(folds)} folds ({refits.STANDARD}). "
                 "Compare again with more draws=, warmup= or retries=."
             )
+            notes.append(Remark(warning, is_warning=True))
         score = np.hstack([fold.score for fold in folds]).sum(1)
         variance = np.hstack([fold.variance for fold in folds]).sum(1)
         if (np.sqrt(variance) > np.maximum(0.005 * np.abs(score), 1)).any():
@@ -194,11 +200,13 @@ def compare(
         np.zeros((len(names), *counts.shape)),
     )
     scores[..., np.concatenate(held)] = [np.hstack([fold.score for fold in each]) for each in found]
-    notes = _notes(names, found, counts)
+    notes = _caveats(names, found, counts)
     if by_case:
         index = pd.MultiIndex.from_product([names, log.cases], names=["model", "case"])
         columns = {part: scores[:, i].ravel() for i, part in enumerate(PARTS)}
         columns |= {f"{part}_votes": np.tile(counts[i], len(names)) for i, part in enumerate(PARTS)}
-        return noted(pd.DataFrame(columns, index), notes[1:])
+        return noted(pd.DataFrame(columns, index), notes)
     converged = [all(fold.converged for fold in each) for each in found]
-    return noted(_summary(names, scores, counts).assign(converged=converged), notes)
+    return noted(
+        _summary(names, scores, counts).assign(converged=converged), [_legend(names, counts), *notes]
+    )

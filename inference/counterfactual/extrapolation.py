@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from beliefs.errors import listing
+from beliefs.caveats import Said
 from beliefs.simulate import FREE, Debates
+from inference.caveats import BeyondRange, Extrapolated, Untested
 from inference.counterfactual import discrepancy
 from inference.counterfactual.committees import Committees
 from inference.counterfactual.discrepancy import OPPOSITIONS, PATTERNS, Novelty
 from inference.counterfactual.simulation import Simulation
-from inference.model.evidence import BEYOND_RANGE, beyond_range
+from inference.model.evidence import beyond_range
 
 PILOTS = 24
 PILOT_VOTES = 4_000_000
@@ -23,7 +24,7 @@ class Extrapolation(NamedTuple):
 
     novelty: Novelty
     shares: dict[str, float]
-    notes: list[str]
+    caveats: list[Said]
 
 
 def _situations(simulation: Simulation) -> tuple[np.ndarray, np.ndarray]:
@@ -51,9 +52,9 @@ def _new_leans(simulation: Simulation) -> np.ndarray:
     return beyond.mean((0, 1)) / np.maximum(np.abs(leans).mean((0, 1)), 1e-9).clip(beyond.mean((0, 1)))
 
 
-def _caveats(scenario: Committees, sizes: float, majorities: np.bool) -> list[str]:
+def _caveats(scenario: Committees, sizes: float, majorities: np.bool) -> list[Said]:
     fit, schedule = scenario.fit, scenario.changed.schedule
-    open_terms, notes = fit.diagnostics.on_prior, []
+    open_terms, notes = fit.diagnostics.on_prior, list[Said]()
     talks = schedule.peers and (len(schedule.turn) > 1 or schedule.turn.max() > 0)
     if not fit.design.talks and not talks:
         notes.append("This is a head count: the log has no debate, so nobody responds to the change.")
@@ -70,11 +71,8 @@ def _caveats(scenario: Committees, sizes: float, majorities: np.bool) -> list[st
         for agent in np.unique(schedule.agent[(schedule.script == FREE).any(0)])
         if agent >= 0
     }
-    if majorities and (untested := sorted(name for name in seated if f"openness[{name}]" in open_terms)):
-        notes.append(
-            "Never faced an opposing majority in the log, so their response rests on the prior: "
-            f"{listing(untested)}."
-        )
+    if majorities and (untested := seated.intersection(fit.diagnostics.untested)):
+        notes.append(Untested(tuple(sorted(untested))))
     members = fit.design.roster.members
     lone = members["persona"][~members.duplicated(["arm", "persona"], keep=False)]
     if not fit.log.anonymous and any(
@@ -122,11 +120,9 @@ def measure(scenario: Committees) -> Extrapolation:
         scenario, shares["committee size"], after[:, np.arange(PATTERNS) % OPPOSITIONS > 1].any()
     )
     if design.talks and shares["in all"] >= NOTABLE:
-        notes.append(
-            f"{shares['in all']:.0%} of this scenario lies outside what the log has shown; see extrapolation()."
-        )
+        notes.append(Extrapolated(float(shares["in all"])))
     if beyond.any():
-        notes.append(BEYOND_RANGE)
+        notes.append(BeyondRange())
     return Extrapolation(
         Novelty(*(np.asarray(part, np.float32) for part in novel)),
         {k: float(v) for k, v in shares.items()},

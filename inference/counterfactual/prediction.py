@@ -4,17 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from beliefs.caveats import Note, Said, worded
 from beliefs.errors import HawkdoveError, unknown, whole
 from beliefs.io.evidence import read_evidence
 from beliefs.io.files import Source
 from beliefs.results import Table, noted
 from beliefs.rules import Stop
+from inference.caveats import BeyondRange
 from inference.counterfactual.aggregation import Aggregate
 from inference.counterfactual.intervention import logged_protocol, repeats_for
 from inference.counterfactual.newcomers import draw_lineup
 from inference.counterfactual.schedule import Schedule, find_meetings
 from inference.counterfactual.simulation import Simulation
-from inference.model.evidence import BEYOND_RANGE, beyond_range
+from inference.model.evidence import beyond_range
 from inference.posterior import Posterior
 
 
@@ -23,7 +25,7 @@ class Prediction:
     """What the committee would do with new evidence."""
 
     _aggregate: Aggregate
-    notes: list[str]
+    notes: list[Note]
 
     def meetings(self, level: float = 0.9) -> Table:
         """Per meeting and label: the decision's ``probability`` with its credible interval."""
@@ -63,15 +65,15 @@ def predict(
     simulation = Simulation(
         design, schedule, terms, members, table, design.usual_peers, repeats, seed, tuple(table.index)
     )
-    notes = [fit.diagnostics.warning, f"The committee is that of the meeting {meetings[place]}."]
+    notes: list[Said] = [fit.diagnostics.warning, f"The committee is that of the meeting {meetings[place]}."]
     if beyond_range(design, simulation.regressors).any():
-        notes.append(BEYOND_RANGE)
+        notes.append(BeyondRange())
     if table[list(design.features.indicators)].isna().any(axis=None):
         notes.append("Empty cells of the evidence count as their indicator's mean in the log.")
     aggregate = Aggregate.of(
         simulation, lambda some: [(debates, np.zeros(0)) for debates in simulation.play(some)]
     )
-    return Prediction(aggregate, [note for note in notes if note])
+    return Prediction(aggregate, worded(notes))
 
 
 def _latest(fit: Posterior) -> str:

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
+from beliefs.caveats import Note, worded
 from beliefs.committee import Agent
 from beliefs.errors import whole
 from beliefs.log import Log
@@ -48,10 +49,10 @@ class Scenario(Committees):
         )
 
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         """What a reader of this scenario's tables must know."""
         warnings = [fit.diagnostics.warning for fit in (self.fit, self.donor) if fit is not None]
-        return [note for note in (*warnings, *self._outside.notes) if note]
+        return worded([*warnings, *self._outside.caveats])
 
     def summary(self, level: float = 0.9) -> Table:
         """Each label's share of decisions; ``changed``, ``unanimous`` and ``tied`` meetings; and ``rounds``.

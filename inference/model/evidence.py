@@ -37,9 +37,6 @@ def with_values(
     return evidence
 
 
-BEYOND_RANGE = "Some evidence lies beyond the logged range, where its effect is taken to stay linear."
-
-
 def beyond_range(design: Design, regressors: np.ndarray) -> np.ndarray:
     """Which rows of features have one outside the range that was fitted."""
     logged = design.regressors

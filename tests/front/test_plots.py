@@ -12,6 +12,7 @@ from matplotlib.colors import to_rgb
 
 import hawkdove as hd
 from beliefs.results import noted
+from inference.caveats import NotConverged
 
 mpl.use("agg")
 WARNING = "THE FIT HAS NOT CONVERGED"
@@ -55,7 +56,7 @@ def summary():
     }
     columns |= {"low": [-0.2, 0.05, 0.04, 0.1], "high": [-0.05, 0.2, 0.3, 0.9]}
     frame = pd.DataFrame(columns, pd.Index(["$a", "$b^$", "changed", "rounds"], name="quantity"))
-    return noted(frame, [f"{WARNING}: 5$ and 6$.", "A caveat."])
+    return noted(frame, [NotConverged(("5$ and 6$.",)), "A caveat."])
 
 
 def predictions():
