@@ -25,7 +25,7 @@ from typing import Any
 import openai
 import pandas as pd
 
-from debate.runner import run
+from debate.runs.runner import run
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 import scripted_server

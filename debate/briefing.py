@@ -18,3 +18,5 @@ class Briefing:
     """The label really decided, once known. No prompt shows it."""
     revised: tuple[str, ...] = ()
     """The series shown in revised values for want of a vintage."""
+    options: tuple[str, ...] | None = None
+    """The labels that this case allows, if not all of the study's."""

@@ -34,12 +34,12 @@ _HOMES = {
     "table": "hawkdove.tables",
     "methods": "hawkdove.prose",
     "report": "hawkdove.reporting",
-    "run": "debate.runner",
-    "run_async": "debate.runner",
-    "dry_run": "debate.runner",
-    "prompts": "debate.runner",
-    "draft_profile": "debate.minifed.drafting",
-    "score": "debate.scoring",
+    "run": "debate.runs.runner",
+    "run_async": "debate.runs.runner",
+    "dry_run": "debate.runs.runner",
+    "prompts": "debate.runs.runner",
+    "draft_profile": "debate.protocols.minifed.drafting",
+    "score": "debate.scoring.scores",
 }
 _MODULES = {"fomc": "debate.fomc", "plot": "hawkdove.plot"}
 __all__ = [*_HOMES, *_MODULES]

@@ -28,7 +28,7 @@ def is_journal(source: object) -> bool:
 def read_log(source: Any, *args: Any, **options: Any) -> Log:
     if is_journal(source):
         hawkdove._require("debate")
-        from debate.journal import journal_log
+        from debate.runs.log import journal_log
 
         # Arms may differ in their round limit, so the protocol is that of the arms that are kept.
         source = journal_log(Path(source).expanduser(), (options.get("where") or {}).get("arm"))

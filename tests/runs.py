@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scripted_server import ScriptedServer
 
-from debate.runner import run
+from debate.runs.runner import run
 
 
 def cases(size=2):

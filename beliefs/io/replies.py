@@ -58,7 +58,7 @@ def read_vote(text: str, labels: Iterable[object]) -> str | None:
         labels: Those that the case allows.
     """
     scale = scale_of(labels)
-    text = _without_thinking(text)
+    text = without_thinking(text)
     objects = _objects(text)
     if objects is None:
         return None
@@ -77,12 +77,12 @@ def structured(text: str) -> dict[str, Any] | None:
     that it cannot pass for a shorter label, and any other value that was cut off is left out. A key that is
     given twice with different values holds None.
     """
-    text = _without_thinking(text)
+    text = without_thinking(text)
     objects = [found.fields for found in _own(_objects(text) or [], text)]
     return objects[0] if objects and all(fields == objects[0] for fields in objects) else None
 
 
-def _without_thinking(text: str) -> str:
+def without_thinking(text: str) -> str:
     """What is said aloud. Thinking may lack its opening mark, and without a closing one it never ends."""
     if _parsed(text) is not None:  # any mark is inside a string
         return text

@@ -17,6 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
-    from debate.minifed.drafting import draft_profile
+    from debate.protocols.minifed.drafting import draft_profile
 
     print(draft_profile(**{name: value for name, value in vars(args).items() if name != "main"}))

@@ -82,7 +82,8 @@ def confusion(
     """One arm's decisions against the real ones, from `score`. The default is the first arm."""
     if isinstance(scores, Mapping) and "confusion" not in scores:
         raise HawkdoveError(
-            "These scores have no confusion matrix. For a MiniFed run, score its log: hd.read_log(...)."
+            "These scores have no confusion matrix. If the run's protocol has its own tables, "
+            "score its log: hd.read_log(...)."
         )
     table = require(scores["confusion"] if isinstance(scores, Mapping) else scores, "hd.score(...)")
     if table.index.names[-1] != "actual":

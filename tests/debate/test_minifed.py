@@ -15,10 +15,10 @@ import hawkdove
 from beliefs.errors import HawkdoveError
 from beliefs.rules import Protocol
 from debate import fomc
-from debate.minifed import documents, profiles, scoring
-from debate.minifed.drafting import draft_profile
-from debate.questions import count_tokens
-from debate.runner import prompts
+from debate.protocols.minifed import documents, profiles, scoring
+from debate.protocols.minifed.drafting import draft_profile
+from debate.runs.runner import prompts
+from debate.runtime.questions import count_tokens
 from hawkdove.cli import main
 
 VOTERS = ["Bostic", "Brainard", "Dudley", "Mester", "Powell"]
@@ -137,7 +137,7 @@ def test_an_alternative_without_a_rate_stops_that_meeting_alone(may, server):
         return answer | {"raise_rate": None} if "meeting of May 2018" in request.prompt else answer
 
     server.script = script
-    with pytest.raises(HawkdoveError, match=r"2018-05-02 stopped.*3 attempts \(no raise_rate\)"):
+    with pytest.raises(HawkdoveError, match=r"2018-05-02 stopped.*3 attempts.*\(no raise_rate\)"):
         may(until="2018-06")
     assert server.count == 3 + 32
     server.script = fill
@@ -150,7 +150,7 @@ def test_a_vote_for_no_listed_alternative_is_retried_then_missing(may, server, d
         return fill(request, alternative="D" if "You are Loretta Mester" in request.prompt else "B")
 
     server.script = script
-    table = scoring.score(may(), data)["alignment"].loc["full"]
+    table = hawkdove.score(may(), data)["alignment"].loc["full"]
     assert Counter(request.step for request in server.requests)["vote"] == 4 + 3
     assert table.loc["Mester", ["votes", "missing"]].tolist() == [0, 1]
     assert table.drop("Mester")["alignment"].tolist() == [1] * 4
@@ -170,7 +170,7 @@ def test_the_check_rereads_a_bounded_number_of_times(may, server, data):
         return {"summary": f"In {district}: " + book[district if right else other][:500]}
 
     server.script = script
-    table = scoring.score(may(check=True), data)["comprehension"].loc["full"]
+    table = hawkdove.score(may(check=True), data)["comprehension"].loc["full"]
     assert table.loc[["Powell", "Brainard", "Mester"], ["passed", "rereads"]].to_numpy().tolist() == [
         [1, 0],
         [1, 1],
@@ -190,9 +190,9 @@ def test_the_audits_measure_the_instruction_to_forget(may, server, data):
         return fill(request, label="Lower" if forgot else "Hold")
 
     server.script = script
-    tables = scoring.score(may(probe=True, forget=True), data)
-    assert tables["recall"].loc["gpt-4o-mini", "correct"].to_dict() == {False: 1, True: 0}
-    assert tables["probe"].loc["gpt-4o-mini", "remembered"].to_dict() == {False: 1, True: 0}
+    tables = hawkdove.score(may(probe=True, forget=True), data)
+    assert tables["recall"].loc["gpt-6-luna", "correct"].to_dict() == {False: 1, True: 0}
+    assert tables["probe"].loc["gpt-6-luna", "remembered"].to_dict() == {False: 1, True: 0}
     assert sum(not request.prompt.startswith("Set aside") for request in server.requests) == 2
 
 

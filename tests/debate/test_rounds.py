@@ -11,9 +11,9 @@ from scripted_server import ScriptedServer, disagree, fill
 
 from beliefs.errors import HawkdoveError
 from beliefs.rules import Protocol
-from debate import journal
-from debate.questions import Question, Unreadable, clip, count_tokens
-from debate.runner import dry_run, prompts, run_async
+from debate.runs.runner import dry_run, prompts, run_async
+from debate.runtime import journal
+from debate.runtime.questions import Question, Unreadable, clip, count_tokens
 
 ALL_SEVEN = [
     "strong_hawk",
@@ -39,7 +39,7 @@ def test_defaults_are_the_papers(go, server):
     assert log.votes["agent"].tolist() == ALL_SEVEN * 10
     assert log.votes["persona"].nunique() == 5
     body = server.requests[0].body
-    assert (body["model"], body["temperature"]) == ("gpt-4o-mini", 1)
+    assert (body["model"], body["temperature"]) == ("gpt-6-luna", 1)
     assert body["response_format"]["json_schema"]["strict"]
     assert list(server.requests[0].properties) == ["label", "justification"]
 
@@ -202,7 +202,7 @@ def test_a_dry_run_sends_nothing_and_brackets_the_calls(go, server):
     assert estimate.usage["calls"].to_dict() == {"shortest": 42, "longest": 168}
     shortest = estimate.usage.loc["shortest"]
     assert shortest["cost"] == pytest.approx(
-        (0.15 * shortest["input_tokens"] + 0.6 * shortest["output_tokens"]) / 1e6
+        (0.1 * shortest["input_tokens"] + 0.5 * shortest["output_tokens"]) / 1e6
     )
     go(cases=cases(3), rounds=1)
     assert set(estimate.prompts.query("round == 0")["prompt"]) == {
@@ -223,8 +223,8 @@ def test_the_recall_audit_sees_the_date_alone_and_can_be_added_later(go, server,
     server.script = lambda request: {"label": "Raise" if "March 21, 2018" in request.prompt else "Hold"}
     result = go(**settings, recall=True)
     assert journal.recalled(result).to_numpy().tolist() == [
-        ["2018-03-21", "gpt-4o-mini", "Raise"],
-        ["2018-05-02", "gpt-4o-mini", "Hold"],
+        ["2018-03-21", "gpt-6-luna", "Raise"],
+        ["2018-05-02", "gpt-6-luna", "Hold"],
     ]
     assert (server.count, len(result.log().votes)) == (16, 14)
     assert all(len(request.prompt) < 300 for request in server.requests[-2:])
@@ -295,11 +295,17 @@ def test_a_wrapped_answer_is_read(reply):
     assert VOTE.read(reply) == {"label": "Raise", "justification": "x"}
 
 
+def test_a_vote_in_words_is_read_with_all_that_was_said():
+    said = "Vote: Hold. A vote to raise would be premature."
+    assert VOTE.read(f"<think>Vote: Raise</think>{said}") == {"label": "Hold", "justification": said}
+
+
 @pytest.mark.parametrize(
     "reply",
     [
-        "Raise",
-        '{"label": "Raise", "justification": "cut o',
+        "A vote to raise would be premature.",
+        '<think>{"label": "Raise", "justification": "x"}',
+        '{"justification": "x", "label": "Rai',
         '{"label": "Raise or Hold", "justification": "x"}',
         '{"label": "Raise", "justification": "x"} {"label": "Hold", "justification": "y"}',
     ],
@@ -309,7 +315,7 @@ def test_a_doubtful_answer_is_no_vote(reply):
         VOTE.read(reply)
 
 
-@given(st.text('{}[]":, \\labeHod1', max_size=30))
+@given(st.text('{}[]":, \\labeHd1', max_size=30))
 def test_noise_is_only_ever_unreadable(reply):
     with pytest.raises(Unreadable):
         VOTE.read(reply)

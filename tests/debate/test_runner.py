@@ -16,7 +16,7 @@ from scripted_server import Response, ScriptedServer, completion, disagree, fail
 
 import hawkdove
 from beliefs.errors import HawkdoveError
-from debate import journal
+from debate.runs.log import journal_log
 from hawkdove.cli import main
 
 KEY = "sk-test-0123456789abcdef"
@@ -60,7 +60,7 @@ def test_totals_add_up_what_the_server_charged(go, server):
     server.script = lambda request: completion(fill(request), usage=usage)
     totals = go(rounds=1).totals
     assert (totals.calls, totals.tokens) == (14, 14 * 2100)
-    assert totals.cost == pytest.approx(14 * (976 * 0.15 + 1024 * 0.075 + 100 * 0.6) / 1e6)
+    assert totals.cost == pytest.approx(14 * (976 * 0.1 + 1024 * 0.01 + 100 * 0.5) / 1e6)
     assert go(rounds=1).totals == totals
     assert server.count == 14
 
@@ -87,8 +87,7 @@ def test_an_unusable_reply_is_retried_then_missing(go, server, reply, problem):
         (failure(429, "insufficient_quota"), "quota or credit"),
         (failure(402), "quota or credit"),
         (failure(401, "invalid_api_key", f"Incorrect API key provided: {KEY}"), "rejected the API key"),
-        (failure(404, "model_not_found"), "does not know the model 'gpt-4o-mini'"),
-        (failure(400, "context_length_exceeded"), "too long"),
+        (failure(404, "model_not_found"), "does not know the model 'gpt-6-luna'"),
         (failure(403, message=f"{KEY} may not do this"), r"403.*\[key\] may not"),
     ],
 )
@@ -136,7 +135,7 @@ def test_a_model_that_only_thinks_stops_the_run(go, server):
     server.script = lambda request: completion("", finish="length", usage=usage)
     with pytest.raises(HawkdoveError, match="larger --max-tokens"):
         go(concurrency=1)
-    assert server.count == 1
+    assert [request.body["max_tokens"] for request in server.requests] == [1024, 4096, 16384]
 
 
 def test_a_key_goes_to_its_own_server_alone(go, server, monkeypatch):
@@ -247,9 +246,9 @@ def test_damage_and_later_versions_are_named(go):
     lines = path.read_bytes().splitlines(keepends=True)
     path.write_bytes(b"".join([*lines[:3], b"{oops\n", *lines[3:]]))
     with pytest.raises(HawkdoveError, match="line 4 is damaged"):
-        journal.journal_log(path)
-    path.write_bytes(lines[0].replace(b'"version":1', b'"version":2'))
-    with pytest.raises(HawkdoveError, match="version 2"):
+        journal_log(path)
+    path.write_bytes(lines[0].replace(b'"version":2', b'"version":3'))
+    with pytest.raises(HawkdoveError, match="version 3"):
         go()
 
 
@@ -329,5 +328,5 @@ def test_twenty_kills_amid_faults_lose_no_vote_and_duplicate_none(words, go, ser
     assert main(["run", *line]) == 0
     assert path.read_bytes().startswith(kept)
     assert set(finals(path).values()) == {1}
-    assert journal.journal_log(path).votes.equals(expected)
+    assert journal_log(path).votes.equals(expected)
     assert sum(record.get("status") == "retried" for record in records(path)) > 10

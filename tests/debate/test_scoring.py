@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 
 import hawkdove as hd
 from beliefs.metrics import METRICS
-from debate import baselines
+from debate.scoring import baselines
 from hawkdove.cli import main
 
 LABELS = ["Lower", "Hold", "Raise"]

@@ -1,0 +1,1 @@
+"""Scoring a committee's decisions against the real ones, beside simple baselines."""
