@@ -42,8 +42,8 @@ class Log:
     - always: ``meeting``, ``agent``, ``case`` (text; the case is the meeting unless given), ``round`` (int64,
       from 0) and ``label`` (categorical over `labels`; empty for a missing vote);
     - where the source fills them: ``turn`` (int64, the order of speaking within a round; equal turns are
-      simultaneous), ``truth`` (as ``label``), and the texts ``persona``, ``justification``, ``arm`` and
-      ``options`` (the labels that the case allows, joined by ``|``);
+      simultaneous), ``truth`` (as ``label``), and the texts ``persona``, ``justification``, ``arm``,
+      ``options`` (the labels that the case allows) and ``heard`` (the peers seen), both joined by ``|``;
     - then the source's other columns.
     """
 

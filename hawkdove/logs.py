@@ -9,6 +9,7 @@ from typing import Any
 import hawkdove
 from beliefs.errors import unknown
 from beliefs.io import read
+from beliefs.io.files import unpacking
 from beliefs.log import Log
 
 _EXAMPLES = ("seven", "seven_plus_hawk")
@@ -25,6 +26,7 @@ def is_journal(source: object) -> bool:
 
 
 @functools.wraps(read.read_log, assigned=("__doc__",))  # one signature and one description for both
+@unpacking(b'"hawkdove-journal"')
 def read_log(source: Any, *args: Any, **options: Any) -> Log:
     if is_journal(source):
         hawkdove._require("debate")

@@ -20,7 +20,7 @@ from beliefs.errors import HawkdoveError
 
 NOT_AVAILABLE = frozenset({"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null"})
 """What programs write for an empty cell, as `name_key` spells it."""
-EMPTY_MARKS = ("NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL")
+EMPTY_MARKS = ("NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "n/a", ".", "-")
 """The same in their exact spelling, for columns of names, where "Nan" or "null" may be meant."""
 
 _NO_VALUE = NOT_AVAILABLE | {"", "none", "nat", ".", "..", "...", "-", "--"}
@@ -125,10 +125,11 @@ def name_key(name: object) -> str:
 
 
 def person_key(name: object) -> str:
-    """As `name_key`, and blind to accents on Latin letters, kinds of apostrophe or dash, and initials' dots."""
+    """As `name_key`, and blind to accents on Latin letters, punctuation in a name, and a footnote's star."""
     key = unicodedata.normalize("NFD", name_key((cell_text(name) or "").translate(_PLAIN_MARKS)))
     key = re.sub("(?<=[a-z])[\u0300-\u036f]+", "", key.translate(_PLAIN_MARKS))
-    return tidy(re.sub(r"(?<=[a-z])\.(?![0-9])", " ", key))
+    key = re.sub("(?<=[a-z])'(?=[a-z])|(?<=[a-z]{3})[*†‡]+$", "", key)
+    return tidy(re.sub(r"(?<=[a-z])(?:\.(?![0-9])|[-_](?=[a-z]))", " ", key))
 
 
 def list_items(cell: str, known: Container[str], key: Callable[[str], str] = name_key) -> list[str]:

@@ -2,6 +2,7 @@
 
 import calendar
 import re
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,10 @@ from beliefs.errors import HawkdoveError
 from beliefs.io.cells import as_text, each, folded_text, refuse
 
 _TIME = r"[t ] ?[0-9]{1,2}:[0-9]{2}(?::[0-9.]+)?(?: ?[ap]m)?(?: ?(?:z|utc|[+-][0-9:]{2,5}))?$"
-_WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? "
+_WEEKDAY = r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?(?: ?- ?|,? (?:and )?)){1,2}"
+_REMARK = r"(?: (?:fomc |mpc )?meeting| ?\(unscheduled\)|[* ])+$"
+_BARE_DAY = "(?:19|20)[0-9]{6}|[1-6][0-9]{4}"
+_MONTH_ALONE = r"(?i:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[A-Za-z]*[-., ]+[0-9]{4}|[0-9]{4}-[0-9]{2}"
 _ISO = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _MIDNIGHT = r"[t ]00:00(?::00(?:\.0+)?)?(?:z|\+00:00)?$"
 _TO = " ?(?:-|/|&|to|and) ?"
@@ -20,6 +24,9 @@ _FIRST_DAYS = {  # a meeting of several days is dated by its last, when the vote
     rf"^({_MONTH}) {_DAY}{_TO}({_DAY}(?:{_YEAR})?)$": r"\1 \2",
     rf"^{_MONTH} {_DAY}(?:{_YEAR})?{_TO}({_MONTH} {_DAY}{_YEAR})$": r"\1",
     rf"^{_DAY}(?: {_MONTH}(?:{_YEAR})?)?{_TO}({_DAY} {_MONTH}{_YEAR})$": r"\1",
+    rf"^{_ISO}{_TO}({_ISO})$": r"\1",
+    rf"^({_DAY}/){_DAY}-({_DAY}/[0-9]{{4}})$": r"\1\2",
+    rf"^{_DAY}\.?[-/]({_DAY}\.{_DAY}\.[0-9]{{4}})$": r"\1",
 }
 _DATE_SHAPES = {
     r"[0-9]{4} [0-9]{1,2} [0-9]{1,2}": "%Y %m %d",
@@ -41,7 +48,7 @@ def _date_words(folded: pd.Series) -> pd.Series:
     text = text.str.replace(r"^([0-9]{1,2})([a-z]{3})([0-9]{2,4})$", r"\1 \2 \3", regex=True)
     for month in [*calendar.month_name[1:], "Sept"]:
         text = text.str.replace(month.lower(), month[:3].lower())
-    text = text.str.rstrip("* ")
+    text = text.str.replace(_REMARK, "", regex=True)
     for days, last in _FIRST_DAYS.items():
         text = text.str.replace(days, last, regex=True)
     return text.str.replace("[-/.,年月日 ]+", " ", regex=True).str.strip()
@@ -136,7 +143,8 @@ def iso_if_dates(names: pd.Series, where: str | None = None) -> pd.Series:
     A day with a short year is respelt only if the column spells some day in two ways. With ``where``, a name
     that may or may not be the same day as another is refused.
     """
-    days = possible_days(names)
+    distinct = pd.Series(names.dropna().unique(), dtype="str")
+    days = possible_days(distinct)
     dated = {name for name in days if re.search("[0-9]{4}", name)}
     if not all(days[name] for name in dated):  # such as 2024-1-40: a numbering, and no dates
         return names
@@ -150,6 +158,20 @@ def iso_if_dates(names: pd.Series, where: str | None = None) -> pd.Series:
             refuse(names == name, names, where, problem)
         parts = tuple(int(part) % 100 for part in re.findall("[0-9]+", name)[:3])
         spelling[name] = first.setdefault((*parts, int(min(days[name])[:4])), name)
+    spelling |= _other_spellings(distinct, taken)
     if all(old == new for old, new in spelling.items()):
         return names
     return each(names, lambda name: spelling.get(name, name))
+
+
+def _other_spellings(distinct: pd.Series, taken: set[str]) -> dict[str, str]:
+    """One name for a month, and the ISO day for a bare number (20240131, 45322) of a day that is ``taken``."""
+
+    def dates(shape: str) -> Iterator[tuple[str, str]]:
+        if len(names := distinct[distinct.str.fullmatch(f"(?:{shape})")]):
+            days = find_dates(names, "").dropna().dt.strftime("%Y-%m-%d")
+            yield from zip(names[days.index], days, strict=True)
+
+    first: dict[str, str] = {}
+    months = {name: first.setdefault(day, name) for name, day in dates(_MONTH_ALONE)}
+    return months | {name: day for name, day in (dates(_BARE_DAY) if taken else ()) if day in taken}

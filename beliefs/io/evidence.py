@@ -20,7 +20,7 @@ from beliefs.log import Log
 _OUTCOMES = ("truth", "decision", "label", "outcome")
 _NOT_EVIDENCE = re.compile(rf"{UNNAMED.pattern}|(?i:rate[ _-]?(?:after|decided).*)")
 _BOOLEANS = {"true": "1", "false": "0", "yes": "1", "no": "0", "t": "1", "f": "0", "y": "1", "n": "0"}
-_BOOLEANS |= {"1": "1", "0": "0"}
+_BOOLEANS |= {"1": "1", "0": "0", "wahr": "1", "falsch": "0", "vrai": "1", "faux": "0"}
 # A lower share of numbers would refuse more columns of text; a higher one would fit more typos as words.
 _NUMBERS = 0.25
 _FIGURES = 0.5

@@ -1,9 +1,11 @@
 """Sources as bytes and as text, within the limits on size."""
 
+import functools
 import gzip
 import io
+import tempfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -54,6 +56,34 @@ def read_bytes(source: Any) -> bytes:
         raise HawkdoveError(f"Cannot read {where}: {getattr(error, 'strerror', None) or error}.") from None
     check_bytes(len(data), where)
     return data
+
+
+def unpacking[T](mark: bytes) -> Callable[[Callable[..., T]], Callable[..., T]]:
+    """Decorate a reader that needs a plain file: a gzipped one with ``mark`` on its first line is unpacked."""
+
+    def decorate(reader: Callable[..., T]) -> Callable[..., T]:
+        @functools.wraps(reader)
+        def read(source: Any, *args: Any, **options: Any) -> T:
+            if not isinstance(source, str | Path) or mark not in _packed_line(source):
+                return reader(source, *args, **options)
+            with tempfile.TemporaryDirectory() as folder:
+                (copy := Path(folder, Path(source).name)).write_bytes(read_bytes(source))
+                return reader(copy, *args, **options)
+
+        return read
+
+    return decorate
+
+
+def _packed_line(path: str | Path) -> bytes:
+    """The start of a gzipped file's first line; empty for any other file, whose reader says what is wrong."""
+    if not Path(path).expanduser().is_file():  # a pipe can be read only once
+        return b""
+    try:
+        with gzip.open(Path(path).expanduser()) as packed:
+            return packed.readline(2**16)
+    except (OSError, EOFError, zlib.error):
+        return b""
 
 
 def decode(data: bytes, where: str) -> str:

@@ -4,6 +4,7 @@ import re
 import string
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -97,7 +98,7 @@ def infer_labels(votes: pd.DataFrame, ordered: bool, where: str) -> tuple[str, .
 
 def _number_labels(votes: pd.DataFrame, values: set[Fraction], ordered: bool, where: str) -> tuple[str, ...]:
     labels = label_names(int(x) if x.denominator == 1 else float(x) for x in sorted(values))
-    if ordered and not (is_scale(values) and _shared_by_cases(votes, len(labels))):
+    if ordered and not (is_scale(values) and _shared_by_cases(votes, values)):
         raise HawkdoveError(
             f"{where} has the labels {listing(labels)}, which do not look like the points of one scale. "
             "If they are answers without an order, pass ordered=False (--unordered). If they are a scale, "
@@ -107,12 +108,19 @@ def _number_labels(votes: pd.DataFrame, values: set[Fraction], ordered: bool, wh
     return labels
 
 
-def _shared_by_cases(votes: pd.DataFrame, labels: int) -> bool:
-    """A long scale's points recur from case to case, where a quiz's answers mostly belong to one question."""
-    cases = votes["case"].fillna(votes["meeting"]) if "case" in votes else votes["meeting"]
-    if labels <= SHORT_SCALE or cases.nunique() == 1:
+def _shared_by_cases(votes: pd.DataFrame, values: set[Fraction]) -> bool:
+    """A scale's points recur from case to case, where a quiz's answers mostly belong to one question.
+
+    In a short log they may not, so a few points pass if they are evenly spaced or moves either way.
+    """
+    short = len(values) <= SHORT_SCALE
+    if short and (min(values) < 0 or len({high - low for low, high in pairwise(sorted(values))}) == 1):
         return True
-    return bool(cases.groupby(votes["label"].array).nunique().median() > 1)
+    cases = votes["case"].fillna(votes["meeting"]) if "case" in votes else votes["meeting"]
+    if cases.nunique() <= (2 if short else 1):
+        return True
+    spread = cases.groupby(votes["label"].array).nunique()
+    return bool((spread.max() if short else spread.median()) > 1)
 
 
 def _word_labels(votes: pd.DataFrame, found: list[str], where: str) -> tuple[str, ...]:
@@ -127,7 +135,7 @@ def _word_labels(votes: pd.DataFrame, found: list[str], where: str) -> tuple[str
     decided = votes["truth"].dropna().unique() if "truth" in votes else ()
     voted = set(map(direction, usual))
     usual += [name for name in decided if direction(name) not in voted]
-    return word_scale([name.strip("*.") for name in usual])
+    return word_scale([name.strip("*.\0") for name in usual])
 
 
 def label_codes(cells: Iterable[str], labels: Sequence[str]) -> list[int]:

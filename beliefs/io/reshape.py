@@ -63,7 +63,9 @@ def _renamed(table: pd.DataFrame, columns: Columns, where: str) -> pd.DataFrame:
     votes = table.drop(columns=[*columns, *found.values()], errors="ignore")
     votes = votes.assign(**{ours: table[theirs] for ours, theirs in found.items()})
     optional = votes.columns.intersection(COLUMNS).difference([*NEEDS[None], "heard"])
-    marked = {name: votes[name].isin(EMPTY_MARKS) for name in optional}
+    # An arm or a persona may be called None, but meetings must never come to share such a case.
+    marks = {"case": (*EMPTY_MARKS, "None", "null", "NaT")}
+    marked = {name: votes[name].isin(marks.get(name, EMPTY_MARKS)) for name in optional}
     unfilled = [name for name in optional if (marked[name] | votes[name].isna()).all()]
     names = optional.difference(["truth"])  # there, as among the votes, NA may be a label
     emptied = {name: votes[name].mask(marked[name]) for name in names if marked[name].any()}

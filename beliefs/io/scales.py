@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Collection, Sequence
 from fractions import Fraction
-from itertools import pairwise
+from itertools import combinations
 
 from beliefs.errors import HawkdoveError, listing
 from beliefs.io.cells import name_key
@@ -13,15 +13,16 @@ from beliefs.log import DEFAULT_LABELS
 
 _WORDS = {
     -1: "lower lowered lowering cut cuts ease eased easing easier loosen loosening looser decrease decreased "
-    "reduce reduced reduction down fall dove dovish",
-    0: "hold held unchanged maintain maintained keep stay pause same steady neutral",
+    "lowers decreases reduce reduced reduction down fall dove dovish accommodative expansionary",
+    0: "hold holds held unchanged maintain maintained keep stay pause same steady neutral",
     1: "raise raised raising hike hiked hikes tighten tightened tightening tighter increase increased up "
-    "rise higher hawk hawkish",
+    "raises increases rise higher hawk hawkish restrictive contractionary",
 }
 _DIRECTIONS = {word: sign for sign, words in _WORDS.items() for word in words.split()}
 _NO_CHANGE = re.compile(r"no ?(?:change|move)|status quo")
 _FILLERS = {"rate", "rates", "the", "interest", "on", "by", "bp", "bps"}
 _NUMBER = re.compile(r"([+-]?[0-9]{0,15}(?:\.[0-9]{1,15}|,[0-9]{1,2})?) ?(?:%|bps?|pp)?")
+_RANGE = re.compile(r"([0-9]{1,3}(?:\.[0-9]{1,4})?)%? ?(?:[-–]|to) ?[0-9.]+ ?%?")
 
 # Longer grids admit more scales on which some points got no vote, and more quiz answers that are no scale.
 _RATING = 10  # the end of the longest usual rating scale
@@ -47,13 +48,23 @@ def number(label: str) -> Fraction | None:
     return Fraction(found[1].replace(",", ".")) if found and found[1].strip("+-") else None
 
 
-def _position(label: str) -> float | None:
-    """Where a label such as ``-25``, ``Cut 50`` or ``Strong hike`` lies, if it says."""
-    if (value := number(label)) is not None:
-        return float(value)
+def leaning(label: str) -> int | None:
+    """As `direction`, but also among other words, as in ``Cut 50`` or ``Strong hike``."""
     words = _words(label)
     signs = {_DIRECTIONS[word] for word in words if word in _DIRECTIONS}
     return signs.pop() if len(signs) == 1 and not {"no", "not", "t"} & set(words) else None
+
+
+def _position(label: str) -> tuple[float, ...]:
+    """Where a label lies, as far as it says: its number, or its direction and then the size of its move."""
+    bounds = _RANGE.fullmatch(name_key(label))
+    if (value := number(bounds[1] if bounds else label)) is not None:
+        return (float(value),)
+    if (sign := leaning(label)) is None:
+        return ()
+    words = _words(label)
+    sizes = [float(size) for size in map(number, words) if size is not None]
+    return (sign, sizes[0] * (1 if "to" in words else sign)) if len(sizes) == 1 else (sign,)
 
 
 def word_scale(spellings: Collection[str]) -> tuple[str, ...]:
@@ -76,10 +87,12 @@ def is_scale(values: Collection[Fraction]) -> bool:
     points = (high - low) / step + 1
     if denominator == 1 and max(-low, high) <= _RATING:
         return True
-    if low < 0 <= high:
+    if low < 0 <= high and (step % 5 == 0 or denominator > 1):
         return points <= _MOVES
     if step in (25, Fraction(1, 4), Fraction(1, 8)):
         return points <= SHORT_SCALE
+    if denominator == 1 and low > _RATING and step % 5:  # such as years, or 12, 13 and 14
+        return False
     return points < 2 * len(values) and points <= (_LONG_SCALE if denominator == 1 else SHORT_SCALE)
 
 
@@ -89,8 +102,8 @@ def dovish_first(labels: Sequence[str], settled: bool = False) -> tuple[str, ...
     The usual words alone are put in order. Any other list that runs against its words or numbers may be
     meant either way, so it is refused, unless its order is ``settled`` by the source, as in a stored log.
     """
-    positions = [place for place in map(_position, labels) if place is not None]
-    if all(first <= second for first, second in pairwise(positions)):
+    pairs = combinations(map(_position, labels), 2)
+    if all(first[: len(second)] <= second[: len(first)] for first, second in pairs):
         return tuple(labels)
     signs = {direction(label): label for label in labels}
     if None not in signs and len(signs) == len(labels):

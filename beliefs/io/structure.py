@@ -36,8 +36,13 @@ def identifiers(cells: pd.Series, where: str) -> pd.Series:
     if pd.Series(cells.unique()).str.contains("[^ -~]|  ").any():
         cells = each(cells, tidy)
     first = cells[cells.notna() & ~cells.duplicated()]
-    problem = "differs from an earlier one only in letter case. Spell them alike, or tell them apart."
-    refuse(first.str.lower().duplicated(), first, where, problem)
+    keys = first.str.lower().str.replace("[‐‑–—]", "-", regex=True)
+    keys = keys.str.replace(r"^0*([0-9]+)(?:\.0)?$", r"\1", regex=True)
+    problem = (
+        "differs from an earlier one only in letter case, a kind of dash or padding zeros. "
+        "Spell them alike, or tell them apart."
+    )
+    refuse(keys.duplicated(), first, where, problem)
     return cells
 
 

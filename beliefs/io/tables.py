@@ -17,6 +17,14 @@ from beliefs.io.formats.header import NOTE
 from beliefs.io.formats.records import JSON_GAP, from_json
 from beliefs.io.formats.workbooks import from_workbook
 
+_NOT_READ = {
+    rb"BZh[1-9]1AY|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd": "is compressed, and not by gzip. Unpack it.",
+    rb"RD[AX][23]\n|X\n\0\0": "is in R's own format. Export it with write.csv().",
+    rb"\$FL[23]@": "is an SPSS file. Export it as CSV.",
+    rb"ARROW1\0": "is a Feather file. Save it as Parquet.",
+    rb"\x80[\x02-\x05]": "is a pickle, which may hold code. Save it as Parquet or CSV.",
+    rb"%PDF-": "is a PDF. Copy its table into a CSV file.",
+}
 _TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|average|mean):?", re.IGNORECASE)
 
 
@@ -78,6 +86,9 @@ def _from_bytes(
         return from_parquet(data, where)
     if re.match(rb"<stata_dta>|[f-s][\x01\x02]\x01", data):
         return from_stata(data, where)
+    for signature, problem in _NOT_READ.items():
+        if re.match(signature, data):
+            raise HawkdoveError(f"{where} {problem}")
     check_rows(max(data.count(b"\n"), data.count(b"\r")) - 1, where)
     text = decode(data, where)
     if re.match(rf"{JSON_GAP.pattern}(?:\[\s*)?\{{", text):

@@ -16,14 +16,27 @@ _NAME_THEM = "Name the columns of votes with vote_columns= (--vote-columns), as 
 _NO_MEMBER = re.compile(
     r"(?:the|final|actual|real|overall|official|committee|fomc|mpc|council|board|group|policy|rate|vote|votes"
     r"|meeting|decision|decided|outcome|result|majority|consensus|verdict|median|action|answer|correct|winner"
-    r"|total|tally|notes?|comments?|remarks?|date|year|source)+"
+    r"|total|tally|notes?|comments?|remarks?|date|year|source|ground|truth|change|move|direction|unanimous"
+    r"|dissents)+"
+)
+_MAYBE_NO_MEMBER = re.compile(
+    r"(?:decision|outcome|result|verdict).+|.+(?:decision|decided|outcome|result|verdict|majority|consensus"
+    r"|truth|action|change|move)"
 )
 
 
 def _members(table: pd.DataFrame, others: Collection[str]) -> list[str]:
     """The named columns that are neither in ``others`` nor about the meeting, as ``Final decision`` is."""
     named = [name for name in table.columns if name not in others and not UNNAMED.fullmatch(name)]
-    return [name for name in named if not _NO_MEMBER.fullmatch(re.sub(r"\W", "", column_key(name)))]
+    return [name for name in named if not _NO_MEMBER.fullmatch(_letters(name))]
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"\W", "", column_key(name))
+
+
+def _doubt(name: str, where: str) -> HawkdoveError:
+    return HawkdoveError(f"{where}: is {name!r} a member? {_NAME_THEM}")
 
 
 def check_members(table: pd.DataFrame, others: Collection[str], rates: bool, where: str) -> None:
@@ -32,14 +45,18 @@ def check_members(table: pd.DataFrame, others: Collection[str], rates: bool, whe
         keys = set(map(name_key, table[name].dropna().unique()))
         if keys and (rates or not any(key in NOT_AVAILABLE or direction(key) is not None for key in keys)):
             refuse_errors(table[[name]], where)
-            raise HawkdoveError(f"{where}: is {name!r} a member? {_NAME_THEM}")
+            raise _doubt(name, where)
 
 
 def by_agent(
     table: pd.DataFrame, chosen: list[str] | None, others: Collection[str], labels: Sequence[str], where: str
 ) -> pd.DataFrame:
     """One row per filled cell of the members' columns, which are ``chosen`` or else found."""
-    chosen = _members(table, others) if chosen is None else chosen
+    if chosen is None:
+        chosen = _members(table, others)
+        doubtful = [name for name in chosen if _MAYBE_NO_MEMBER.fullmatch(_letters(name))]
+        if 0 < len(doubtful) < len(chosen):  # "Ann's decision" beside "Bo's decision" is a member
+            raise _doubt(doubtful[0], where)
     votes = _stacked(table, chosen, "agent", chosen, where)
     return votes[~_not_available(votes["label"], labels)]
 

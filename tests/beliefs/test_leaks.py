@@ -35,6 +35,9 @@ def test_a_change_with_a_blank_is_left_out(votes):
         (SIGN * np.arange(1, 61)).mask(np.arange(60) % 7 == 0),
         SIGN.map({-1: "eased", 0: "no change", 1: "tightened"}),
         SIGN.map({-1: "L", 0: "H", 1: "R"}),
+        SIGN.map({-1: "Cut", 0: "Hold", 1: "Hike"}) + [" 25", " 50", ""] * 20,
+        (SIGN > 0) * 1.0,
+        LOG.evidence["rate"] + SIGN / 4,
     ],
 )
 def test_any_coding_of_the_truth_is_left_out(votes, cells):
@@ -50,6 +53,22 @@ def test_without_a_truth_the_committees_own_decision_is_the_answer():
         assert read_log(votes, evidence=(SIGN + 2).to_frame("x")).evidence is None
 
 
+def test_the_rate_after_each_meeting_is_left_out_and_the_rate_before_stays():
+    after = 5 + SIGN.cumsum() / 4
+    with pytest.warns(UserWarning, match="'x' gives away"):
+        assert read_log(LOG, evidence=after.to_frame("x")).evidence is None
+    assert list(read_log(LOG, evidence=after.shift().to_frame("x")).evidence) == ["x"]
+
+
+@pytest.mark.parametrize(
+    "column", [{"fed": TRUTH.astype("str")}, {"d_rate": SIGN / 4}, {"New target": 5 + SIGN.cumsum() / 4}]
+)
+def test_without_a_truth_the_real_decision_is_known_by_its_words_or_name(column):
+    with pytest.warns(UserWarning, match="left out"):
+        log = read_log(VOTES["no truth"], evidence=LOG.evidence.assign(**column))
+    assert list(log.evidence) == list(LOG.evidence)
+
+
 def test_a_column_named_like_the_move_may_have_a_slip():
     slipped = (25 * SIGN).mask(np.arange(60) == 2, 50)
     with pytest.warns(UserWarning, match="gives away"):
@@ -63,6 +82,7 @@ def test_honest_indicators_stay(votes):
         separating=SIGN + np.linspace(-0.4, 0.4, 60),
         futures=(25 * SIGN).mask(np.arange(60) % 20 == 2, -25),
         crisis=(np.arange(60) == 3) * 1.0,
+        step=np.arange(60) % 3,
         change=LOG.evidence["inflation_change"],
         last_action=TRUTH.astype("str").shift(),
     )

@@ -1,5 +1,7 @@
 """Files as other programs and people save them: the right values, or a refusal that names the cause."""
 
+import bz2
+import gzip
 import io
 from pathlib import Path
 
@@ -67,6 +69,7 @@ def test_logs(given, expected):
         ("meeting,agent,label\n1,A,Hold,Raise\n2,B,Hold,Raise\n", "line 2: 4 cells"),
         ("meeting,agent,label\n2024-03-05,A,Hold\n3/5/24,B,Hold\n", "line 3.*same day as 2024-03-05"),
         ("meeting,agent,label\n1,A,1\n1,B,2\n1,C,1²\n", "unknown order"),
+        ("meeting,agent,label\n1,A,Hold\n1.0,B,Hold\n", "line 3.*padding zeros"),
     ],
 )
 def test_refused_logs(given, message):
@@ -79,12 +82,52 @@ def test_na_from_r_is_an_empty_cell():
     assert rows(log, "persona", "case") == ["Hawk 1", "- 1", "- 1", "Hawk x", "Hawk 3"]
 
 
+@pytest.mark.parametrize("mark", [".", "-", "n/a", "None", "null"])
+def test_meetings_do_not_share_a_mark_for_no_case(mark):
+    log = read_log(source(f"meeting,agent,label,case\n1,A,Hold,{mark}\n2,A,Hold,{mark}\n"))
+    assert list(log.cases) == ["1", "2"]
+
+
+def test_a_gzipped_journal_is_the_same_log(tmp_path):
+    packed = CASES / "journal.jsonl.gz"
+    (plain := tmp_path / "journal.jsonl").write_bytes(gzip.decompress(packed.read_bytes()))
+    assert read_log(packed).digest == read_log(plain).digest
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (bz2.compress(b"meeting"), "compressed"),
+        (gzip.compress(b"X\n\0\0\0\3"), "R's own"),
+        (b"%PDF-1.7", "PDF"),
+    ],
+    ids=["bzip2", "rds", "pdf"],
+)
+def test_other_formats_are_named(data, message):
+    with pytest.raises(HawkdoveError, match=message):
+        read_log(io.BytesIO(data))
+
+
+def test_a_second_sheet_with_one_header_changed_is_not_lost():
+    with pytest.raises(HawkdoveError, match="several sheets"):
+        read_log(workbook([HEAD, [1, "A", "Hold"]], [["meeting", "agent", "vote"], [2, "A", "Hold"]]))
+
+
+def test_a_column_that_may_be_the_decision_is_not_taken_for_a_member():
+    with pytest.raises(HawkdoveError, match="is 'ECB decision' a member"):
+        read_log(source("meeting,Ann,Bo,ECB decision\n1,Hold,Cut,Hold\n"), wide="agents")
+    log = read_log(source("meeting,Ann decision,Bo decision\n1,Hold,Cut\n"), wide="agents")
+    assert len(log.votes) == 2
+
+
 @pytest.mark.parametrize(
     ("names", "count"),
     [
         (["Høyland", "HOYLAND"], 1),
         (["J. Smith-Lee", "J Smith–Lee", "J.Smith-Lee"], 1),
-        (["D'Arcy", "D´Arcy"], 1),
+        (["D'Arcy", "D´Arcy", "DArcy*"], 1),
+        (["Smith-Lee", "Smith Lee", "smith_lee"], 1),
+        (["A", "A*", "A'"], 3),
         (["gpt-4.1", "gpt-41", "gpt-4 1"], 3),
         (["ハト", "バト", "Майя", "Маия"], 4),
     ],
@@ -103,6 +146,10 @@ def test_spellings_of_an_agent(names, count):
         (["31-Jan-24", "1/31/24", "3/20/24"], ["2024-01-31", "2024-03-20"]),
         (["3/5/2024", "03/05/2024", "3/5/24", "5/3/2024"], ["3/5/2024", "5/3/2024"]),
         (["2024-01-31", "31 Jan 2024", "3/5/2024"], ["2024-01-31", "3/5/2024"]),
+        (["1/30-31/2024", "30.-31.01.2024", "2024-01-30 to 2024-01-31"], ["2024-01-31"]),
+        (["Tuesday-Wednesday, January 30-31, 2024 Meeting", "20240131", "45322"], ["2024-01-31"]),
+        (["Jan 2024", "January 2024", "2024-01", "2024-03"], ["Jan 2024", "2024-03"]),
+        (["20240131", "45322", "2024-01-31 (run 1)", "2024-01-31 (run 2)"], None),
         (["1/31/24", "3/20/24"], None),
         (["1.2.10", "2.1.10", "1-2-10"], None),
         (["January 30-31", "January 29-31"], None),

@@ -51,7 +51,10 @@ def test_the_truth_and_listed_labels_may_use_other_usual_words():
         read_log(votes("Hike"), ["Hold", "Raise", "Raise a lot"])
 
 
-@pytest.mark.parametrize("answers", [[16, 52, 900], [16, 52], [3, 7, 12, 18], [10, 20, 900], [0.5, 3.14, 12]])
+@pytest.mark.parametrize(
+    "answers",
+    [[16, 52, 900], [16, 52], [3, 7, 12, 18], [10, 20, 900], [0.5, 3.14, 12], [-4, 16, 52], [1990, 1991]],
+)
 def test_a_quizs_answers_are_no_scale(answers):
     with pytest.raises(HawkdoveError, match="ordered=False"):
         read_log(votes(*answers))
@@ -62,6 +65,9 @@ def test_a_quizs_answers_are_no_scale(answers):
 def test_close_answers_that_each_belong_to_one_question_are_no_scale():
     with pytest.raises(HawkdoveError, match="ordered=False"):
         read_log(votes(*range(5, 20), meeting=range(15)))
+    with pytest.raises(HawkdoveError, match="ordered=False"):
+        read_log(votes(3, 7, 8, 10, meeting=[1, 2, 2, 3]))
+    assert read_log(votes(1, 2, 3, meeting=range(3))).labels == ("1", "2", "3")
     assert len(read_log(votes(*range(5, 20), *range(5, 20), meeting=range(30))).labels) == 15
 
 
@@ -77,7 +83,17 @@ def test_the_usual_words_are_put_in_order(labels):
 
 @pytest.mark.parametrize(
     "labels",
-    [[25, 0, -25], [3, 2, 1], ["5.5%", "5.25%"], ["Hike 50", "Hike 25", "Hold"], ["Raise", "Wait", "Lower"]],
+    [
+        [25, 0, -25],
+        [3, 2, 1],
+        ["5.5%", "5.25%"],
+        ["Hike 50", "Hike 25", "Hold"],
+        ["Raise", "Wait", "Lower"],
+        ["Hike 50", "Hike 25"],
+        ["Cut 25 bp", "Cut 50 bp"],
+        ["Cut to 5", "Cut to 4.75"],
+        ["5.25-5.50", "5.00-5.25"],
+    ],
 )
 def test_other_lists_that_run_backwards_are_refused(labels):
     with pytest.raises(HawkdoveError, match="dovish to hawkish"):

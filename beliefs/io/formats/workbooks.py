@@ -34,7 +34,7 @@ def from_workbook(
         grids = {name: _grid(each) for name, each in opened.items()}
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise HawkdoveError(
-            f"{where} is not a readable workbook ({error}). Save it as .xlsx or CSV."
+            f"{where} is not a readable workbook ({error}). Save it as .xlsx or CSV, or unpack a ZIP archive."
         ) from None
 
     def filled(name: str) -> list[Row]:
@@ -70,13 +70,13 @@ def _grid(sheet: Any) -> list[list[Any]]:
 
 
 def _chosen(sheets: dict[str, list[Row]], known: Collection[str], needed: Collection[str], where: str) -> str:
-    """The sheet with every needed column, or else with the most known ones. Two such sheets are refused."""
+    """The sheet with most of the needed columns, or else the most known ones. Two such are refused."""
     found = {}
     for name, rows in sheets.items():
         if rows:
             position, matches = find_header(rows, known)
-            complete = bool(needed) and set(needed) <= set(map(column_key, rows[position][1]))
-            found[name] = len(known) + 1 if complete else matches
+            held = set(needed) & set(map(column_key, rows[position][1]))
+            found[name] = len(known) + 1 if 2 * len(held) > len(needed) else matches
     if not found:
         raise HawkdoveError(f"{where} is empty.")
     best = [name for name in found if found[name] == max(found.values())]
