@@ -99,6 +99,8 @@ def _frame(study: Study, rows: list[Row]) -> pd.DataFrame:
         return protocol.hears(templates, *seats[arm, agent], step)
 
     frame = pd.DataFrame(rows).drop(columns=["step"] if protocol.in_turns else ["step", "turn"])
+    # Categories mark the order as settled, so that a journal opens even where a new run would be refused.
+    frame["label"] = pd.Categorical(frame["label"], study.labels, study.ordered)
     if all(hears(row["arm"], row["agent"], row["step"]) is None for row in rows):
         return frame
     heard, whole = zip(*_heard(rows, hears, protocol.private_opening), strict=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from beliefs.errors import HawkdoveError, listing, unknown
+from beliefs.io.scales import dovish_first
 from debate.config.models import DEFAULTS
 from debate.config.settings import Config, Settings, read_values, validated
 from debate.config.study import Study
@@ -58,6 +59,8 @@ def make_study(settings: Settings, out: Path | None) -> Study:
         templates=templates.used_by([*setup.steps, "recall"]),
         cases=cases,
     )
+    if study.ordered and not resumed:
+        _check_order(study.labels)
     _check_size(study)
     _check_rules(study)
     _check_budget(study, settings)
@@ -69,6 +72,16 @@ def _header(path: Path | None) -> Header | None:
     with suppress(HawkdoveError):
         return read_header(path) if path and path.is_file() else None
     return None
+
+
+def _check_order(labels: list[str]) -> None:
+    try:
+        dovish_first(labels)
+    except HawkdoveError:
+        raise HawkdoveError(
+            f"Labels run from dovish to hawkish, and {listing(labels)} seem not to. "
+            "List them from the lowest or most dovish, or set ordered = false."
+        ) from None
 
 
 def _check_size(study: Study) -> None:

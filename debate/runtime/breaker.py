@@ -1,4 +1,4 @@
-"""A circuit breaker for a model whose replies hold no answer.
+"""A circuit breaker for a model whose replies hold no answer, or whose server keeps failing.
 
 One unreadable reply is a missing vote. A long run of them is a fault of the set-up, and logging them as missing
 votes would pay for a study with nothing in it.
@@ -46,6 +46,8 @@ class _Streak:
 
     length: int = 0
     cases: set[str] = field(default_factory=set)
+    faults: set[str] = field(default_factory=set)
+    """The cases on which its server failed through every retry."""
     awaited: set[object] | None = None
     """The calls that were in flight when the streak grew too long. Refusals come back sooner than answers."""
 
@@ -78,6 +80,12 @@ class Breaker:
     def succeeded(self, model: LLM) -> None:
         """Note a readable reply."""
         self._streaks.pop(model.key, None)
+
+    def is_down(self, model: LLM, case: str) -> bool:
+        """Note that a server failed through every retry. Whether it has done so on too many cases to go on."""
+        faults = self._streaks[model.key].faults
+        faults.add(case)
+        return len(faults) >= self._cases
 
     def failed(self, model: LLM, case: str, why: str) -> None:
         """Note an unreadable reply or a rejected prompt. Raises `HawkdoveError` if the run should stop."""

@@ -36,6 +36,10 @@ class RateLimited(Transient):
     """Too many requests or tokens in the server's window."""
 
 
+class ServerFault(Transient):
+    """The server is up, and failed on a request. If that persists, the prompt may be the cause."""
+
+
 class Adapted(Transient):
     """The client has changed how it asks, so the question should be sent again at once."""
 
@@ -109,7 +113,7 @@ class ServerError:
             return RateLimited(f"{server} keeps limiting the rate. {advice}: {said}", self.retry_after)
         if self.context_full:
             advice = "Give the server a larger context, or lower --max-tokens"
-            return Transient(
+            return ServerFault(
                 f"One call alone fills the context of {server}. {advice}: {said}", self.retry_after
             )
         if status == 413 or _TOO_LONG.search(self.body):
@@ -119,7 +123,7 @@ class ServerError:
             )
         message = f"{server} answered {status} for {model.name}: {said}"
         if status in (408, 409) or status >= 498:
-            return Transient(message, self.retry_after)
+            return ServerFault(message, self.retry_after)
         if self.invalid_request and "temperature" in self.body:
             return HawkdoveError(f"{message} To send no temperature, pass --temperature default.")
         return Rejected(message) if self.invalid_request else HawkdoveError(message)

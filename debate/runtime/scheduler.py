@@ -14,7 +14,7 @@ from debate.runtime.budget import Budget, Spent
 from debate.runtime.client import Client
 from debate.runtime.completions import CUT_OFF_THINKING, Reply
 from debate.runtime.dialect import sent_prompt
-from debate.runtime.failures import Adapted, Rejected
+from debate.runtime.failures import Adapted, Rejected, ServerFault
 from debate.runtime.journal import Call, End
 from debate.runtime.questions import Job, Question
 from debate.runtime.reuse import Openings
@@ -57,6 +57,8 @@ class Scheduler:
         self._stop: Exception | None = None
         self._stuck: list[str] = []
         self._put_off: list[Job] = []
+        self._rejected: dict[str, str] = {}
+        """Why a job cannot end in this run, so that its other questions need not wait out their retries."""
 
     async def work(self, jobs: Iterable[Job]) -> str | None:
         """Returns why the budget stopped the run, if it did. Calls in flight are recorded first."""
@@ -131,10 +133,12 @@ class Scheduler:
     async def _attempt(self, job: Job, question: Question, model: LLM, last: bool) -> Call:
         """One try at an answer, however many requests it takes. Only a `_Stuck` lets the run go on."""
         async with self._slots:
+            if job.name in self._rejected:
+                raise _Stuck(self._rejected[job.name])
             try:
                 return await self._watched(job, model, partial(self._call, job, question, model, last))
             except Rejected as error:
-                raise _Stuck(str(error)) from None
+                raise _Stuck(self._rejected.setdefault(job.name, str(error))) from None
             except Exception as error:
                 self._halt(error)
                 raise
@@ -147,6 +151,10 @@ class Scheduler:
         except Rejected as error:
             self._breaker.failed(model, job.case, str(error))
             raise
+        except ServerFault as error:
+            if self._breaker.is_down(model, job.case):
+                raise
+            raise Rejected(str(error)) from None
         if call.answer:
             self._breaker.succeeded(model)
         elif job.arm is not None:  # to decline an audit is a result

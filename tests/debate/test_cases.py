@@ -47,6 +47,21 @@ def test_what_the_options_rule_out_is_refused(go, server, columns, settings, mes
     assert server.count == 0
 
 
+def test_labels_that_run_backwards_make_no_hawk_a_dove(go, server):
+    with pytest.raises(hd.HawkdoveError, match="set ordered = false"):
+        go(cases=cases().drop(columns="truth"), labels=["Raise 50", "Raise 25", "Hold", "Cut 25"])
+    assert server.count == 0
+    with pytest.warns(UserWarning, match="dovish to hawkish"):
+        assert go(labels=["Raise", "Hold", "Lower"], rounds=1).log().labels == ("Lower", "Hold", "Raise")
+
+
+def test_a_journal_opens_whatever_the_order_of_its_labels(go):
+    path = go(cases=cases().drop(columns="truth"), labels=[50, 25, 0], ordered=False, rounds=1).path
+    path.write_text(path.read_text().replace('"ordered":false', '"ordered":true'))
+    with pytest.warns(UserWarning, match="'50' counts as the most dovish"):
+        assert hd.read_log(path).votes["label"].count() == 14
+
+
 def test_a_column_of_numbers_and_words_is_text(go, server, tmp_path):
     (tmp_path / "opening.txt").write_text("{{ text }} A: {{ optA }}")
     log = go(cases=CASES / "quiz_cases_mixed_option.csv", templates=tmp_path, rounds=1, **QUIZ).log()

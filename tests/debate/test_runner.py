@@ -111,12 +111,15 @@ def test_a_mistyped_model_leaves_no_journal_in_the_way(go, server):
     assert go(model="right").finished == 2
 
 
-@pytest.mark.parametrize("reply", [failure(500), failure(429), Response(200, "<html>")])
-def test_a_server_that_stays_down_stops_the_run_and_makes_no_vote_missing(go, server, tmp_path, reply):
+@pytest.mark.parametrize(
+    ("reply", "sent"), [(failure(500), 10), (failure(429), 4), (Response(200, "<html>"), 4)]
+)
+def test_a_server_that_stays_down_stops_the_run_and_makes_no_vote_missing(go, server, tmp_path, reply, sent):
+    """A 500 may be the prompt's doing, so three cases are tried."""
     server.script = lambda request: reply if request.number > 1 else fill(request)
     with pytest.raises(HawkdoveError, match="to resume from"):
-        go(concurrency=1, retries=2)
-    assert (server.count, len(records(tmp_path / "run.jsonl"))) == (4, 1)
+        go(cases=cases(5), concurrency=1, retries=2)
+    assert (server.count, len(records(tmp_path / "run.jsonl"))) == (sent, 1)
 
 
 def test_a_silently_truncated_prompt_gives_no_vote(go, server, tmp_path):

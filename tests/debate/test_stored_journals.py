@@ -13,7 +13,7 @@ from scripted_server import fill
 import hawkdove as hd
 
 STORED = Path(__file__).parents[1] / "stored" / "journals"
-pytestmark = pytest.mark.parametrize("name", ["debate", "grid", "minifed"])
+each_journal = pytest.mark.parametrize("name", ["debate", "grid", "minifed"])
 
 
 def expected(name):
@@ -41,6 +41,7 @@ def assert_same_votes(log, name):
     assert cells(votes.to_csv(index=False).splitlines()).equals(cells(expected(name)["votes"]))
 
 
+@each_journal
 def test_a_stored_journal_opens_whole(name):
     path = STORED / f"{name}.jsonl"
     log = hd.read_log(path)
@@ -51,6 +52,7 @@ def test_a_stored_journal_opens_whole(name):
     assert hd.score(path, STORED / "fomc" if name == "minifed" else None)
 
 
+@each_journal
 @pytest.mark.parametrize("ending", ["", "-cut"])
 def test_a_stored_journal_resumes_with_its_own_model_and_prompts(go, server, tmp_path, name, ending):
     path = Path(shutil.copyfile(STORED / f"{name}{ending}.jsonl", tmp_path / "run.jsonl"))
@@ -64,3 +66,9 @@ def test_a_stored_journal_resumes_with_its_own_model_and_prompts(go, server, tmp
     assert server.count == whole.count(b'"reply":') - kept.count(b'"reply":')
     assert digests(request.prompt for request in server.requests) <= set(expected(name)["prompts"])
     assert {request.body["model"] for request in server.requests} <= {"gpt-4o-mini", "tiny"}
+
+
+def test_a_rerun_takes_its_model_and_openings_from_a_stored_journal(go, server):
+    result = go(STORED / "debate.toml", reuse=STORED / "debate.jsonl", add="Moderately Dovish", rounds=1)
+    assert result.totals.reused == 9
+    assert [request.body["model"] for request in server.requests] == ["gpt-4o-mini"] * 3
