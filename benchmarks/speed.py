@@ -70,17 +70,24 @@ def agreement(ours: pd.DataFrame, theirs: pd.DataFrame) -> dict[str, float]:
     return {"compared": len(apart), "rms z": (apart**2).mean() ** 0.5, "largest z": apart.abs().max()}
 
 
+def _our_command(reading: dict[str, object], out: Path) -> list[object]:
+    return [sys.executable, PEERS / "ours.py", json.dumps(reading), out]
+
+
 def _ours(reading: dict[str, object], out: Path, cache: Path) -> dict[str, float]:
-    command = [sys.executable, PEERS / "ours.py", json.dumps(reading), out]
-    cold, warm = timed(command, cache), timed(command, cache)
+    cold, warm = (timed(_our_command(reading, out), cache) for _ in range(2))
     assert cold and warm
     return {"cold": cold["seconds"], "warm": warm["seconds"], "GB": max(cold["GB"], warm["GB"])}
 
 
+def _peer_command(tool: str, out: Path, args: argparse.Namespace) -> list[object]:
+    python = sys.executable if tool == "NumPyro" else args.python
+    return [python, PEERS / f"{TOOLS[tool]}.py", out.with_name("data.npz"), out]
+
+
 def _peer(tool: str, name: str, out: Path, cache: Path, args: argparse.Namespace) -> dict[str, float] | None:
     """One full run. What compiling adds is the difference between a cold and a warm run of a few draws."""
-    python = sys.executable if tool == "NumPyro" else args.python
-    command = [python, PEERS / f"{TOOLS[tool]}.py", out.with_name("data.npz"), out]
+    command = _peer_command(tool, out, args)
     key = tool if tool == "Stan" else (tool, name)  # one Stan program serves every log
     if key not in COMPILING:
         cold, warm = (timed([*command, *FEW], cache) for _ in range(2))
@@ -94,10 +101,30 @@ def _peer(tool: str, name: str, out: Path, cache: Path, args: argparse.Namespace
     return {"cold": warm_seconds + COMPILING[key], "warm": warm_seconds, "GB": run["GB"], "again": again}
 
 
+def _prepare(name: str, folder: Path, args: argparse.Namespace) -> tuple[dict[str, object], Path]:
+    """Write a log's files. Returns the arguments of `read_log`, and where each tool leaves its draws."""
+    reading = logs.reading(name, folder, args.data)
+    prepared.write(hd.read_log(**reading), folder / "data.npz")
+    return reading, folder / "draws.npz"
+
+
+def posteriors(name: str, folder: Path, args: argparse.Namespace) -> pd.DataFrame:
+    """Fit one log once with every tool, and only compare the posteriors."""
+    (reading, out), rows = _prepare(name, folder, args), {}
+    timed(_our_command(reading, out), folder)
+    ours = summary(out)
+    for tool in args.peers:
+        if not timed([*_peer_command(tool, out, args), *args.agreement], folder):
+            raise SystemExit(f"{tool} did not finish")
+        theirs = summary(out)
+        rows[tool] = agreement(ours, theirs) | {"R-hat": theirs["rhat"].max(), "ESS": theirs["ess"].min()}
+        print(name, tool, rows[tool], file=sys.stderr, flush=True)
+    return pd.DataFrame(rows).T
+
+
 def race(name: str, folder: Path, args: argparse.Namespace) -> pd.DataFrame:
     """Fit one log with every tool."""
-    reading, out = logs.reading(name, folder, args.data), folder / "draws.npz"
-    prepared.write(hd.read_log(**reading), folder / "data.npz")
+    reading, out = _prepare(name, folder, args)
     rows, terms = {}, {}
     for tool in ["hawkdove", *args.peers]:
         cache = folder / (tool if tool == "Stan" else f"{tool}-{name}")
@@ -130,11 +157,19 @@ def main() -> None:
     parser.add_argument("--python", default=sys.executable, help="one that has PyMC, nutpie and CmdStanPy")
     parser.add_argument("--data", type=Path, default=logs.DATA)
     parser.add_argument("--patience", type=float, default=75, help="a peer's seconds on 100,000 votes")
+    parser.add_argument(
+        "--agreement",
+        nargs=3,
+        type=int,
+        metavar=("CHAINS", "WARMUP", "DRAWS"),
+        help="time nothing, and compare the posteriors from peers' runs of this length",
+    )
     args = parser.parse_args()
     args.limit = dict.fromkeys(SIZES, 900) | {"100000": args.patience}
     with tempfile.TemporaryDirectory() as folder:
         for name in args.logs or SIZES:
-            print(f"\n{name}\n\n{race(name, Path(folder), args).to_markdown(floatfmt='.4g')}", flush=True)
+            table = (posteriors if args.agreement else race)(name, Path(folder), args)
+            print(f"\n{name}\n\n{table.to_markdown(floatfmt='.4g')}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 // The full model as a competent user writes it in Stan: stances summed out, non-centred, vectorised over votes.
 functions {
-  real bend(real x) { return log1p_exp(2 * log2() * x) / log2(); }
-  real positive(vector prior, real z) { return prior[1] * bend(prior[2] * z); }
+  real unit_softplus(real x) { return log1p_exp(2 * log2() * x) / log2(); }
+  real positive(vector prior, real z) { return prior[1] * unit_softplus(prior[2] * z); }
   row_vector pooled(real between, real within, row_vector by_persona, row_vector by_agent, array[] int persona) {
     row_vector[size(persona)] x = within * by_agent;
     if (cols(by_persona)) x += between * by_persona[persona];
@@ -12,7 +12,7 @@ data {
   int N, A, P, C, F, K, L, D, R, ranked, talks;
   array[N] int agent, item, label;
   array[A] int persona;
-  vector[N] later;
+  vector[N] later, log_round;
   matrix[N, L] peers, own, change;
   matrix[C, F] x;
   matrix[D, R] axes;
@@ -21,7 +21,7 @@ data {
   real half_gap, usual_peers, unit;
   vector[2] prior_persona_spread, prior_agent_spread, prior_intercept, prior_slopes, prior_case_spread, prior_lapse,
     prior_precision, prior_sharpness, prior_cutpoints, prior_trait_spread, prior_openness, prior_stubbornness,
-    prior_anchoring, prior_adoption, prior_evidence_weight, prior_persona_weight;
+    prior_anchoring, prior_adoption, prior_evidence_weight, prior_persona_weight, prior_crowding, prior_fading;
 }
 transformed data {
   vector[N] heard = peers * ones_vector(L);
@@ -36,10 +36,9 @@ parameters {
   matrix[R, F] z_slopes;
   matrix[R, C] z_case;
   vector[ranked * (L + 1)] z_link;
-  vector[talks * 10] z_talk;
+  vector[talks * 12] z_talk;
   matrix[talks * 2, P] z_trait_persona;
   matrix[talks * 2, A] z_trait_agent;
-  array[talks] real<lower=0, upper=1> crowding;
 }
 transformed parameters {
   matrix[D, A] lean;
@@ -51,7 +50,7 @@ transformed parameters {
   array[ranked] real precision, sharpness;
   vector[ranked * (L - 1)] cutpoints;
   vector[talks * A] openness, stubbornness;
-  array[talks] real anchoring, adoption, evidence_weight, persona_weight;
+  array[talks] real anchoring, adoption, evidence_weight, persona_weight, crowding, fading;
   {
     matrix[R, A] free;
     for (r in 1:R)
@@ -70,12 +69,14 @@ transformed parameters {
     for (t in 1:2)
       traits[t] = pooled(positive(prior_trait_spread, z_talk[2 * t - 1]), positive(prior_trait_spread, z_talk[2 * t]),
                          z_trait_persona[t], z_trait_agent[t], persona);
-    for (a in 1:A) openness[a] = prior_openness[1] * bend(prior_openness[2] * z_talk[5] + traits[1, a]);
+    for (a in 1:A) openness[a] = prior_openness[1] * unit_softplus(prior_openness[2] * z_talk[5] + traits[1, a]);
     stubbornness = prior_stubbornness[1] + prior_stubbornness[2] * z_talk[6] + traits[2]';
     anchoring[1] = prior_anchoring[1] + prior_anchoring[2] * z_talk[7];
     adoption[1] = inv_logit(logit(prior_adoption[1]) + prior_adoption[2] * z_talk[8]);
     evidence_weight[1] = positive(prior_evidence_weight, z_talk[9]);
     persona_weight[1] = positive(prior_persona_weight, z_talk[10]);
+    crowding[1] = Phi(inv_Phi(prior_crowding[1]) + prior_crowding[2] * z_talk[11]);
+    fading[1] = prior_fading[1] + prior_fading[2] * z_talk[12];
   }
 }
 model {
@@ -97,15 +98,15 @@ model {
   }
   matrix[K, L] emission = (1 - lapse) * link + lapse / L;
   if (talks) {
-    matrix[N, L] counts = diag_pre_multiply(openness[agent] .* exp(-crowding[1] * log_crowd), peers)
+    matrix[N, L] counts = diag_pre_multiply(openness[agent] .* exp(-crowding[1] * log_crowd - fading[1] * log_round), peers)
                           + diag_pre_multiply(stubbornness[agent], own) + anchoring[1] * change;
     scores = diag_pre_multiply(1 + (evidence_weight[1] - 1) * later, scores) + counts * log(emission)';
   }
   for (n in 1:N) chance[n] = dot_product(softmax(scores[n]'), emission[:, label[n]]);
   if (talks) {
     matrix[L, L] echo = emission' * diag_post_multiply(emission, 1 / (ones_row_vector(K) * emission));
-    vector[N] omega = adoption[1] * fmin(heard, 1);
-    chance = (1 - omega) .* chance + adoption[1] * rows_dot_product(shares, echo[label]);
+    vector[N] omega = inv_logit(logit(adoption[1]) - fading[1] * log_round) .* fmin(heard, 1);
+    chance = (1 - omega) .* chance + omega .* rows_dot_product(shares, echo[label]);
   }
   target += sum(log(chance));
   z_shared ~ std_normal();

@@ -7,18 +7,15 @@ import nutpie
 import pymc as pm
 import pytensor.tensor as pt
 from prepared import arguments, save
+from scipy.special import logit, ndtri
 
 
 def normal(name, *shape):
     return pm.Normal(f"z_{name}", shape=shape)
 
 
-def bend(x):
+def unit_softplus(x):
     return pt.softplus(2 * np.log(2) * x) / np.log(2)
-
-
-def logit(p):
-    return np.log(p / (1 - p))
 
 
 def build(d):
@@ -28,7 +25,7 @@ def build(d):
 
     def positive(name, *shape):
         median, sd = getattr(d, f"prior_{name}")
-        return median * bend(sd * normal(name, *shape))
+        return median * unit_softplus(sd * normal(name, *shape))
 
     def pooled(name, between, within, *lead):
         x = within * normal(f"{name}_agent", *lead, len(d.persona))
@@ -65,13 +62,17 @@ def build(d):
     if d.talks:
         spreads, heard = positive("trait_spread", 4), d.peers.sum(1, keepdims=True)
         openness = d.prior_openness[1] * normal("openness") + pooled("openness", spreads[0], spreads[1])
-        openness = keep("openness", d.prior_openness[0] * bend(openness))
+        openness = keep("openness", d.prior_openness[0] * unit_softplus(openness))
         stubbornness = plain("stubbornness") + pooled("stubbornness", spreads[2], spreads[3])
-        crowd = pt.exp(-pm.Uniform("crowding") * np.log(np.maximum(heard, 1) / d.usual_peers))
+        crowding = keep("crowding", pm.math.invprobit(plain("crowding", link=ndtri)))
+        faded = keep("fading", plain("fading")) * d.log_round[:, None]
+        crowd = pt.exp(-crowding * np.log(np.maximum(heard, 1) / d.usual_peers) - faded)
         counts = openness[d.agent][:, None] * crowd * d.peers
         counts += keep("stubbornness", stubbornness)[d.agent][:, None] * d.own
         counts += keep("anchoring", plain("anchoring")) * d.switch
-        omega = keep("adoption", pt.sigmoid(plain("adoption", link=logit))) * (heard > 0)
+        log_odds = plain("adoption", link=logit)
+        keep("adoption", pt.sigmoid(log_odds))
+        omega = pt.sigmoid(log_odds - faded) * (heard > 0)
         belief = (1 - omega) * pt.special.softmax(g * scores + pt.dot(counts, pt.log(emission).T), axis=1)
         belief += omega * pt.dot(d.peers / np.maximum(heard, 1), (emission / emission.sum(0)).T)
     else:

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
+from jax.scipy.special import logit, ndtr, ndtri
 from numpyro import deterministic as keep
 from numpyro import sample
 from numpyro.infer import MCMC, NUTS
@@ -18,7 +19,7 @@ def normal(name, *shape):
     return sample(f"z_{name}", dist.Normal().expand(shape)) if all(shape) else jnp.zeros(shape)
 
 
-def bend(x):
+def unit_softplus(x):
     return jax.nn.softplus(2 * np.log(2) * x) / np.log(2)
 
 
@@ -29,7 +30,7 @@ def model(d):
 
     def positive(name, *shape):
         median, sd = getattr(d, f"prior_{name}")
-        return median * bend(sd * normal(name, *shape))
+        return median * unit_softplus(sd * normal(name, *shape))
 
     def pooled(name, between, within, *lead):
         x = within * normal(f"{name}_agent", *lead, len(d.persona))
@@ -37,7 +38,7 @@ def model(d):
             x += between * normal(f"{name}_persona", *lead, d.persona.max() + 1)[..., d.persona]
         return x - x.mean(-1, keepdims=True)
 
-    logit, s, (cases, features) = jax.scipy.special.logit, d.positions, d.x.shape
+    s, (cases, features) = d.positions, d.x.shape
     axes, free, labels = d.unit * d.axes, d.axes.shape[1], d.peers.shape[1]
     lean = keep("lean", axes @ pooled("lean", positive("persona_spread"), positive("agent_spread"), free))
     intercept = keep("intercept", axes @ plain("intercept", free))
@@ -65,12 +66,16 @@ def model(d):
     if d.talks:
         spreads, heard = positive("trait_spread", 4), d.peers.sum(1, keepdims=True)
         openness = d.prior_openness[1] * normal("openness") + pooled("openness", *spreads[:2])
-        openness = keep("openness", d.prior_openness[0] * bend(openness))
+        openness = keep("openness", d.prior_openness[0] * unit_softplus(openness))
         stubbornness = keep("stubbornness", plain("stubbornness") + pooled("stubbornness", *spreads[2:]))
-        crowd = jnp.exp(-sample("crowding", dist.Uniform()) * np.log(np.maximum(heard, 1) / d.usual_peers))
+        crowding = keep("crowding", ndtr(plain("crowding", link=ndtri)))
+        faded = keep("fading", plain("fading")) * d.log_round[:, None]
+        crowd = jnp.exp(-crowding * np.log(np.maximum(heard, 1) / d.usual_peers) - faded)
         counts = openness[d.agent, None] * crowd * d.peers + stubbornness[d.agent, None] * d.own
         counts += keep("anchoring", plain("anchoring")) * d.switch
-        omega = keep("adoption", jax.nn.sigmoid(plain("adoption", link=logit))) * (heard > 0)
+        log_odds = plain("adoption", link=logit)
+        keep("adoption", jax.nn.sigmoid(log_odds))
+        omega = jax.nn.sigmoid(log_odds - faded) * (heard > 0)
         belief = (1 - omega) * jax.nn.softmax(g * scores + counts @ jnp.log(emission).T)
         belief += omega * (d.peers / np.maximum(heard, 1)) @ (emission / emission.sum(0)).T
     else:

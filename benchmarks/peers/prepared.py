@@ -7,18 +7,10 @@ from types import SimpleNamespace
 import numpy as np
 
 TERMS = (
-    *(
-        "lean",
-        "intercept",
-        "slopes",
-        "case_spread",
-        "evidence",
-        "lapse",
-        "precision",
-        "sharpness",
-        "cutpoints",
-    ),
-    *("openness", "stubbornness", "anchoring", "evidence_weight", "persona_weight", "adoption", "crowding"),
+    *("lean", "intercept", "slopes", "case_spread", "evidence"),
+    *("lapse", "precision", "sharpness", "cutpoints"),
+    *("openness", "stubbornness", "anchoring", "evidence_weight", "persona_weight"),
+    *("adoption", "crowding", "fading"),
 )
 """The terms over which the smallest ESS is taken, where the log's model has them."""
 
@@ -31,12 +23,17 @@ def write(log, path):
 
     design = design_of(log, options_for(log))
     votes, stances, spec = design.votes(design.readable), design.options.stances, design.spec
-    centres, half_gap = anchors(stances, len(log.labels))
+    (centres, half_gap), heard = anchors(stances, len(log.labels)), votes.heard
     np.savez(
         path,
         **{f"prior_{name}": value for name, value in asdict(design.options.priors).items()},
-        **{"agent": votes.spell, "case": votes.case, "label": votes.label.argmax(0), "later": votes.talking},
-        **{"peers": votes.peers[0].T, "own": votes.own.T, "switch": votes.switch.T},
+        **{"agent": votes.spell, "case": votes.case, "label": votes.label.argmax(0), "later": heard.talking},
+        **{
+            "peers": heard.peers[0].T,
+            "own": heard.own.T,
+            "switch": heard.switch.T,
+            "log_round": heard.elapsed,
+        },
         **{"persona": design.pooling.persona, "x": design.regressors, "usual_peers": design.usual_peers},
         **{"positions": np.linspace(-1, 1, stances), "centres": centres, "half_gap": half_gap},
         **{"ordered": log.ordered, "talks": design.talks, "axes": spec.axes, "unit": spec.unit},
