@@ -4,6 +4,19 @@ import difflib
 from collections.abc import Iterable
 from numbers import Integral
 
+MOST = {
+    "chains": 64,
+    "draws": 1_000_000,
+    "warmup": 100_000,
+    "retries": 10,
+    "runs": 10_000,
+    "n": 10_000,
+    "rounds": 1000,
+    "most": 200,
+    "digits": 20,
+}
+"""The limit of each argument that sets a size, wherever `whole` checks it. Far more would not finish."""
+
 
 class HawkdoveError(ValueError):
     """Input that cannot be used. The message names the place and the fix."""
@@ -26,7 +39,9 @@ def unknown(kind: str, name: object, known: Iterable[object]) -> HawkdoveError:
 
 
 def whole(least: int, **numbers: object) -> None:
-    """Refuse any of these arguments that is not a whole number of at least ``least``."""
+    """Refuse any of these arguments that is not a whole number of at least ``least``, or is past `MOST`."""
     for name, number in numbers.items():
         if not isinstance(number, Integral) or int(number) < least:
             raise HawkdoveError(f"{name} must be a whole number of at least {least}, not {number!r}.")
+        if name in MOST and int(number) > MOST[name]:
+            raise HawkdoveError(f"{name} can be at most {MOST[name]:,}, not {int(number):,}.")

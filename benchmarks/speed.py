@@ -66,8 +66,8 @@ def agreement(ours: pd.DataFrame, theirs: pd.DataFrame) -> dict[str, float]:
     """Differences of posterior means and sds in Monte Carlo errors: about 1 in the mean if both are right."""
     means = (theirs["mean"] - ours["mean"]) / np.hypot(theirs["mcse"], ours["mcse"])
     sds = (theirs["sd"] - ours["sd"]) / np.hypot(theirs["sd_mcse"], ours["sd_mcse"])
-    apart = pd.concat([means, sds]).dropna()
-    return {"compared": len(apart), "rms z": (apart**2).mean() ** 0.5, "largest z": apart.abs().max()}
+    z = pd.concat([means, sds]).dropna()
+    return {"compared": len(z), "rms z": (z**2).mean() ** 0.5, "largest z": z.abs().max()}
 
 
 def _our_command(reading: dict[str, object], out: Path) -> list[object]:
@@ -152,7 +152,7 @@ def race(name: str, folder: Path, args: argparse.Namespace) -> pd.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("logs", nargs="*", choices=SIZES)
+    parser.add_argument("logs", nargs="*", help=f"of {', '.join(SIZES)}; with --agreement, any number of votes")
     parser.add_argument("--peers", nargs="*", choices=[*TOOLS][1:], default=[*TOOLS][1:])
     parser.add_argument("--python", default=sys.executable, help="one that has PyMC, nutpie and CmdStanPy")
     parser.add_argument("--data", type=Path, default=logs.DATA)
@@ -165,6 +165,8 @@ def main() -> None:
         help="time nothing, and compare the posteriors from peers' runs of this length",
     )
     args = parser.parse_args()
+    if not args.agreement and not SIZES.keys() >= set(args.logs):
+        parser.error(f"the timed logs are {', '.join(SIZES)}")
     args.limit = dict.fromkeys(SIZES, 900) | {"100000": args.patience}
     with tempfile.TemporaryDirectory() as folder:
         for name in args.logs or SIZES:

@@ -8,6 +8,24 @@ from typing import Any
 import jax
 import platformdirs
 
+from beliefs.errors import HawkdoveError
+
+_STARTED_IN: set[int] = set()
+"""The processes in which work has begun. A forked process inherits its parent's entry."""
+
+
+def refuse_fork() -> None:
+    """Note that work begins in this process, unless it was forked from one where work had begun.
+
+    A fork copies JAX's and joblib's queues without the threads that serve them, so work would wait for ever.
+    """
+    if _STARTED_IN - {os.getpid()}:
+        raise HawkdoveError(
+            "This process was forked after hawkdove had computed in its parent, and JAX would hang in it. "
+            "Make the pool with multiprocessing.get_context('spawn'), or use joblib.Parallel."
+        )
+    _STARTED_IN.add(os.getpid())
+
 
 def compiled(*static: int) -> Callable[[Callable[..., Any]], Any]:
     """`jax.jit` with these static arguments. Matrix products keep all their digits, which GPUs would drop."""
@@ -20,7 +38,14 @@ def compiled(*static: int) -> Callable[[Callable[..., Any]], Any]:
             with jax.default_matmul_precision("highest"):
                 return inner(*args)
 
-        return jax.jit(exact, static_argnums=static)
+        outer = jax.jit(exact, static_argnums=static)
+
+        @wraps(function)
+        def guarded(*args: Any) -> Any:
+            refuse_fork()
+            return outer(*args)
+
+        return guarded
 
     return decorate
 

@@ -10,7 +10,7 @@ from numpyro import handlers
 
 from beliefs.errors import HawkdoveError
 from inference import summaries
-from inference.compiling import compiled
+from inference.compiling import compiled, refuse_fork
 from inference.model import hierarchy
 from inference.model.design import Data, Design
 from inference.model.draws import stance_names
@@ -30,6 +30,7 @@ def _prior(spec: Spec, data: Data, keys: Array) -> Terms:
 
 def prior_draws(design: Design, draws: int, seed: int) -> dict[str, np.ndarray]:
     """Draws of every term but the cases' evidence from the prior."""
+    refuse_fork()
     keys = jax.random.split(jax.random.key(seed), draws)
     return jax.device_get(_prior(design.spec.debated(), design.data(np.arange(1)), keys))
 

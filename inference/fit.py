@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from beliefs.errors import HawkdoveError, unknown, whole
 from beliefs.features import Features
 from beliefs.log import Log
-from inference.compiling import keep_compiled_code
+from inference.compiling import keep_compiled_code, refuse_fork
 from inference.model.design import Design
 from inference.model.draws import Draws
 from inference.model.options import Model, Options, Sharing, Slopes
@@ -62,9 +62,8 @@ def fit(
         raise HawkdoveError(f"fit takes a log, not a {type(log).__name__}. Pass it through read_log first.")
     if method not in _METHODS:
         raise unknown("method", method, _METHODS)
-    whole(0, seed=seed, retries=retries)
-    whole(1, chains=chains)
-    whole(20, draws=draws, warmup=warmup)
+    whole(0, seed=seed)
+    effort = Effort(chains, draws, warmup, retries)
     options = options_for(
         log,
         model,
@@ -76,7 +75,7 @@ def fit(
         priors=priors,
     )
     design = Design(log, options, Features.learn(log.evidence), Roster.of(log, drift))
-    return fit_design(design, Effort(chains, draws, warmup, retries), seed, progress, _METHODS[method])
+    return fit_design(design, effort, seed, progress, _METHODS[method])
 
 
 def options_for(
@@ -99,6 +98,7 @@ def fit_design(
     """Draw from the posterior of a design."""
     if not len(design.readable):
         raise HawkdoveError("The log has no readable vote to fit.")
+    refuse_fork()
     keep_compiled_code()
     # Sums that BLAS splits over threads round differently, and draws would then depend on the number of cores.
     with jax.enable_x64(), threadpool_limits(1, "blas"):

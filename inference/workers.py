@@ -11,8 +11,9 @@ import joblib
 from tqdm.auto import tqdm
 
 from beliefs.errors import HawkdoveError
-from inference.compiling import keep_compiled_code
+from inference.compiling import keep_compiled_code, refuse_fork
 
+MOST_JOBS = 1024
 _TRACING = threading.Lock()
 """NumPyro's handlers share one stack, so jobs in one process take turns."""
 
@@ -30,6 +31,7 @@ def in_threads[S, T](work: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
 
 
 def _in_turn[T](job: Callable[[], T]) -> T:
+    refuse_fork()
     keep_compiled_code()
     with _TRACING:
         return job()
@@ -39,8 +41,9 @@ def parallel_map[T](
     work: Sequence[Callable[[], T]], jobs: int | None = None, progress: bool = False, title: str = ""
 ) -> list[T]:
     """The results in order, from joblib's active back end. Without one, ``jobs=None`` runs them here."""
-    if not isinstance(jobs, Integral | None) or jobs == 0:
-        raise HawkdoveError(f"jobs is a number of workers, or -1 for all cores, not {jobs!r}.")
+    if not isinstance(jobs, Integral | None) or jobs == 0 or (jobs or 0) > MOST_JOBS:
+        raise HawkdoveError(f"jobs is up to {MOST_JOBS:,} workers, or -1 for all cores, not {jobs!r}.")
+    refuse_fork()
     streams = joblib.parallel.get_active_backend()[0].supports_return_generator
     parallel = joblib.Parallel(jobs, return_as="generator" if streams else "list", batch_size=1)
     with warnings.catch_warnings():

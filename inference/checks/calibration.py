@@ -190,7 +190,7 @@ def calibrate(
     whole(2, runs=runs)
     tails(level)
     effort, shape = (
-        refits.effort_of(chains, draws, warmup, retries),
+        Effort(chains, draws, warmup, retries),
         refits.design_of(log, refits.options_of(log, given | options)),
     )
     logged_protocol(shape, stop)

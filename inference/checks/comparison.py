@@ -184,7 +184,7 @@ def compare(
     log, given = refits.log_and_options(source, "compare")
     whole(0, seed=seed)
     whole(2, folds=folds)
-    effort = refits.effort_of(chains, draws, warmup, retries)
+    effort = Effort(chains, draws, warmup, retries)
     contenders, counts = _contenders(log, models, variants or {}, given | options), _votes_per_case(log)
     names, held = list(contenders), _folds(counts, folds, seed)
     work = [

@@ -3,7 +3,7 @@
 from dataclasses import fields
 from typing import Any
 
-from beliefs.errors import HawkdoveError, unknown, whole
+from beliefs.errors import HawkdoveError, unknown
 from beliefs.features import Features
 from beliefs.log import Log
 from inference.fit import fit_design, options_for
@@ -45,14 +45,6 @@ def design_of(log: Log, options: Options) -> Design:
     return Design(log, options, Features.learn(log.evidence), Roster.of(log, options.drift))
 
 
-def effort_of(chains: int, draws: int, warmup: int, retries: int) -> Effort:
-    """How much each fit samples."""
-    whole(0, retries=retries)
-    whole(1, chains=chains)
-    whole(20, draws=draws, warmup=warmup)
-    return Effort(chains, draws, warmup, retries)
-
-
 def mixed(fit: Fit) -> bool:
     """Whether a fit meets `STANDARD`. Averages over many fits need less than the tails of one."""
     found: Convergence = fit.convergence
@@ -63,7 +55,6 @@ def mixed(fit: Fit) -> bool:
 def refit(design: Design, effort: Effort, seed: int) -> Fit:
     """Fit, and while the chains have not `mixed`, again with twice the draws and warm-up."""
     for retry in range(effort.retries + 1):
-        longer = Effort(effort.chains, effort.draws << retry, effort.warmup << retry, 0)
-        if mixed(fit := fit_design(design, longer, seed + retry)):
+        if mixed(fit := fit_design(design, effort.doubled(retry), seed + retry)):
             break
     return fit

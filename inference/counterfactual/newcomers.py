@@ -9,6 +9,7 @@ import numpy as np
 from beliefs.committee import Agent
 from beliefs.errors import HawkdoveError, unknown
 from beliefs.update import Traits
+from inference.compiling import refuse_fork
 from inference.model.design import Design
 from inference.model.terms import POOLED_WEIGHTS, TERMS
 
@@ -106,6 +107,7 @@ def draw_lineup(
     design: Design, terms: Terms, newcomers: Sequence[Agent], arms: np.ndarray, seed: int
 ) -> Lineup:
     """Everyone's traits in each draw. Newcomers get a role in each of ``arms``."""
+    refuse_fork()
     member = design.pooling.member
     added = [_newcomer(design, terms, agent, arm, seed) for agent in newcomers for arm in arms]
     arm = np.append(design.pooling.arm[member], np.tile(arms, len(newcomers))).astype(int)

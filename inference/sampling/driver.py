@@ -8,6 +8,7 @@ from itertools import islice
 import numpy as np
 from tqdm import tqdm
 
+from beliefs.errors import MOST, HawkdoveError, whole
 from inference.model.design import Design
 from inference.model.draws import Draws
 from inference.model.terms import from_prior
@@ -37,6 +38,26 @@ class Effort:
     draws: int
     warmup: int
     retries: int
+
+    def __post_init__(self) -> None:
+        whole(0, retries=self.retries)
+        whole(1, chains=self.chains)
+        whole(20, draws=self.draws, warmup=self.warmup)
+        if self.draws > self.most_draws:
+            raise HawkdoveError(
+                f"A fit keeps at most {MOST['draws']:,} draws in all, so with {self.chains} chains draws can be "
+                f"at most {self.most_draws:,}, not {self.draws:,}."
+            )
+
+    @property
+    def most_draws(self) -> int:
+        """Per chain. Retries stop doubling here."""
+        return MOST["draws"] // int(self.chains)
+
+    def doubled(self, times: int) -> "Effort":
+        """One try with the draws and warm-up doubled so often, within the limits."""
+        draws, warmup = min(self.draws << times, self.most_draws), min(self.warmup << times, MOST["warmup"])
+        return Effort(self.chains, draws, warmup, 0)
 
 
 def _collapsible(design: Design) -> bool:
@@ -186,5 +207,5 @@ def sample(
             if convergence.divergences or convergence.max_rhat > 1.1 or not convergence.exact:
                 run = None
             else:
-                size *= 2
+                size = min(2 * size, effort.most_draws)
     return draws, convergence, settings

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import jax
@@ -112,9 +112,8 @@ class Target:
             KindCounts.of(design.case[design.readable], kinds, (cases, len(votes.weight))) if nodes else None
         )
         data = Data(design.pooling, regressors, np.float64(design.usual_peers), votes, counts)
-        layout = tuple(
-            (name, site.shape) for name, site in _trace.eval_shape(spec._replace(nodes=0), data).items()
-        )
+        shapes = jax.eval_shape(partial(_trace, spec._replace(nodes=0)), data)
+        layout = tuple((name, site.shape) for name, site in shapes.items())
         pooled = {name[4:]: shape for name, shape in layout if name[4:] in hierarchy.POOLED}
         pooled |= {} if nodes else {"residual": (spec.axes.shape[1], cases)}
         information = {name: np.zeros(shape) for name, shape in pooled.items()}

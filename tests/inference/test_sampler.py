@@ -11,7 +11,7 @@ from scipy.special import softmax
 import hawkdove as hd
 from inference.checks.refits import design_of
 from inference.model.options import Options
-from inference.sampling.convergence import rhat_and_ess
+from inference.sampling.convergence import assess, rhat_and_ess
 from inference.sampling.gibbs import stir
 from inference.sampling.proposal import Guide
 from inference.sampling.target import Point, Target, slices
@@ -62,3 +62,20 @@ def test_rhat_and_ess_agree_with_arviz():
     tree = az.from_dict({"posterior": {"x": draws}})
     assert rhat == pytest.approx(az.rhat(tree)["x"].to_numpy(), abs=1e-6)
     assert ess == pytest.approx(az.ess(tree, method="bulk")["x"].to_numpy(), rel=0.05)
+
+
+def test_a_one_round_fit_is_not_judged_on_the_terms_of_later_rounds(log, monkeypatch):
+    judged = {}
+
+    def watched(terms, divergences):
+        judged.update(terms)
+        return assess(terms, divergences)
+
+    monkeypatch.setattr("inference.sampling.driver.assess", watched)
+    opening = hd.read_log(log.votes[log.votes["round"] == 0])
+    fit = hd.fit(opening, chains=2, draws=25, warmup=20, retries=0, progress=False)
+    later = {"openness", "stubbornness", "anchoring", "adoption", "crowding", "fading"}
+    assert later <= set(fit.draws.terms)
+    assert {"lean", "lapse", "evidence"} <= set(judged)
+    assert later.isdisjoint(judged)
+    assert fit.convergence.min_ess == assess(judged, 0).min_ess

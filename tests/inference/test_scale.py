@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from functools import partial
 from importlib.resources import files
 
 import jax
@@ -30,7 +31,9 @@ def test_no_matrix_product_of_the_gradient_is_left_to_a_gpus_low_precision(examp
     design = example_fit.design
     with jax.enable_x64():
         target = Target.of(design, design.kinds(by_case=False), 128)
-        code = energy.lower(target.spec, target.layout, target.data, target.origin).as_text()
+        code = (
+            jax.jit(partial(energy, target.spec, target.layout)).lower(target.data, target.origin).as_text()
+        )
     products = [line for line in code.splitlines() if "stablehlo.dot_general" in line]
     assert products
     assert [line for line in products if "HIGHEST" not in line] == []
