@@ -5,6 +5,7 @@ tables, in the layout of their year.
 """
 
 import html
+import json
 import re
 import threading
 from contextlib import contextmanager
@@ -20,6 +21,7 @@ WITHOUT_A_DECISION = {
     2020: "<h5>March 17-18 (cancelled) Meeting - 2020</h5>"
     "<h5>March 23 (notation vote) - 2020</h5><a href='/monetary20200323a.htm'>Statement</a>",
 }
+API_KEY = "0123456789abcdefghijklmnopqrstuv"
 MADE_UP_REVISION = 0.1
 """How far the made vintages of unemployment lie below FRED's values, so that a test can tell them apart."""
 
@@ -101,7 +103,28 @@ class Replay:
             return 200, {}, (self.raw / f"fred/{query['id']}.csv").read_bytes()
         if path == "/graph/alfredgraph.csv":
             return 200, {}, self.vintage(query["id"], pd.Timestamp(query["vintage_date"]), query["cosd"])
+        if path == "/fred/series/observations":
+            return self.api(query)
         return (200, {}, self.pages[path]) if path in self.pages else (404, {}, b"")
+
+    def api(self, query):
+        if query.get("api_key") != API_KEY:
+            return (
+                400,
+                {},
+                json.dumps({"error_code": 400, "error_message": f"Not registered: {query}"}).encode(),
+            )
+        name, day = query["series_id"], query.get("realtime_start")
+        table = (self.raw / f"fred/{name}.csv").read_bytes()
+        table = self.vintage(name, pd.Timestamp(day), query["observation_start"]) if day else table
+        rows = [line.split(",") for line in table.decode().split()[1:]]
+        period = dict.fromkeys(["realtime_start", "realtime_end"], day or "2026-07-29")
+        observations = [period | {"date": date, "value": value or "."} for date, value in rows]
+        return (
+            200,
+            {},
+            json.dumps(period | {"count": len(rows), "observations": observations, "echo": query}).encode(),
+        )
 
     def vintage(self, name, day, start):
         values = pd.read_csv(self.raw / f"fred/{name}.csv", index_col=0)[name]
@@ -130,6 +153,8 @@ def serving(replay):
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}"
         try:
-            yield {f"{site}_url": url for site in ("board", "fred", "alfred", "stlouis")} | {"pause": 0}
+            yield {f"{site}_url": url for site in ("board", "fred", "fred_api", "alfred", "stlouis")} | {
+                "pause": 0
+            }
         finally:
             server.shutdown()

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from beliefs.errors import HawkdoveError, listing
-from beliefs.io.cells import refuse
-from beliefs.io.tables import read_table
-from debate.fomc import files
+from beliefs.errors import HawkdoveError
+from debate.fomc.folder import find_table, read_typed_table, require_table
+from debate.fomc.series import PLACES, read_monthly
 
 SHOWN = 3
 """How many months a briefing shows."""
@@ -31,57 +31,27 @@ _DELAYED = {  # by lapses in federal funding
         "2025-10": "2025-12-18",
     },
 }
+_WHY_BLANK = {"2025-10": ", as no survey was taken during a lapse in federal funding"}
 _STALEST = 3
-"""By how many months a file may fall short of what was public before it is refused."""
-_FIRST_OF_MONTH = (r"(\d\d?)[/.-]0?1[/.-](\d{4})", r"0?1[/.-](\d\d?)[/.-](\d{4})")
-_PLACES = ("", "fred", "raw/fred")
+"""By how many months a file may fall short of what was public before it is refused. Fewer would refuse
+files during a lapse in funding; more would pass off old figures as the latest."""
 
 
 @dataclass(frozen=True)
-class Reading:
+class Indicator:
     """One indicator on one day."""
 
     values: pd.Series
-    """Percent, for the latest `SHOWN` months, oldest first. NaN for a month that was never published."""
+    """Percent, for the latest `SHOWN` months, oldest first. NaN for a month that has no figure."""
     revised: bool
+    blank_year_before: tuple[pd.Period, ...] = ()
+    """Published months whose price index a year before is blank. Their change is an estimate, or NaN."""
 
 
 def released_by(series: str, month: pd.Period) -> pd.Timestamp:
     """A day by whose morning the figure for ``month`` had certainly been released."""
     usual = (month + 1).start_time + pd.Timedelta(days=_OUT_BY[series] - 1)
     return max(usual, pd.Timestamp(_DELAYED[series].get(str(month), usual)))
-
-
-def _read(path: Path, column: str) -> tuple[pd.Series, pd.Series]:
-    """The days and the values, by line, of a file as FRED or ALFRED writes it."""
-    table = read_table(path, ["observation_date", "date", column])
-    date = next((name for name in ("observation_date", "date") if name in table), None)
-    if date is None or column not in table:
-        raise HawkdoveError(
-            f"{path} needs the columns 'observation_date' and {column!r}. It has {listing(table.columns)}."
-        )
-    cells = table[date]
-    for spelling in _FIRST_OF_MONTH:  # a spreadsheet's 6/1/2029 is no riddle where every day is a first
-        if cells.str.fullmatch(spelling).all():
-            cells = cells.str.replace(spelling, lambda found: f"{found[2]}-{found[1]:0>2}-01", regex=True)
-    days = files.convert(cells, "date", path)
-    refuse(days.isna(), days, str(path), "is empty.")
-    return days, files.convert(table[column].mask(table[column] == "."), "number", path)
-
-
-def read_observations(path: Path, column: str) -> pd.Series:
-    """A series by day."""
-    days, values = _read(path, column)
-    return values.set_axis(pd.DatetimeIndex(days))
-
-
-def read_series(path: Path, column: str) -> pd.Series:
-    """A series by month."""
-    days, values = _read(path, column)
-    months = days.dt.to_period("M")
-    refuse(months.duplicated(), days, str(path), "repeats a month. The series must be monthly.")
-    refuse(values <= 0, values, str(path), "must be above zero.")
-    return values.set_axis(pd.PeriodIndex(months)).sort_index()
 
 
 class Indicators:
@@ -98,20 +68,20 @@ class Indicators:
             for path in sorted((self._folder / place).glob("*.csv")):
                 name = re.fullmatch(r"(?:alfred_)?(([A-Z]+)_(\d{8}))", path.stem)
                 if name and name[2] in found:
-                    found[name[2]][pd.Timestamp(name[3])] = read_series(path, name[1])
-        if tidy := files.find(self._folder, "vintages"):
+                    found[name[2]][pd.Timestamp(name[3])] = read_monthly(path, name[1])
+        if tidy := find_table(self._folder, "vintages"):
             kinds = {"series": "text", "vintage": "date", "month": "date", "value": "number"}
-            table = files.read(tidy, kinds, {}, ("series", "vintage", "month"))
+            table = read_typed_table(tidy, kinds, {}, ("series", "vintage", "month"))
             values = table.set_index(table["month"].dt.to_period("M")).sort_index()
             for (series, day), rows in values.groupby(["series", "vintage"])["value"]:
                 found.setdefault(series, {})[day] = rows
         return found
 
-    def on(self, day: pd.Timestamp) -> dict[str, Reading]:
+    def on(self, day: pd.Timestamp) -> dict[str, Indicator]:
         """Each indicator as it stood on the afternoon of ``day``."""
         return {name: self._reading(series, day) for name, series in SERIES.items()}
 
-    def _reading(self, series: str, day: pd.Timestamp) -> Reading:
+    def _reading(self, series: str, day: pd.Timestamp) -> Indicator:
         public = day.to_period("M") - 1
         while released_by(series, public) > day:
             public -= 1
@@ -120,20 +90,49 @@ class Indicators:
         if dated is not None:
             known = vintages[dated].loc[: dated.to_period("M") - 1]
             if dated == day or (known.notna().any() and known.last_valid_index() >= public):
-                return Reading(_window(series, known, public, day), revised=False)
+                return _latest_months(series, known, public, day, revised=False)
         if series not in self._latest:
-            self._latest[series] = read_series(files.need(self._folder, series, _PLACES), series)
-        return Reading(_window(series, self._latest[series].loc[:public], public, day), revised=True)
+            self._latest[series] = read_monthly(require_table(self._folder, series, PLACES), series)
+        return _latest_months(series, self._latest[series].loc[:public], public, day, revised=True)
 
 
-def _window(series: str, known: pd.Series, public: pd.Period, day: pd.Timestamp) -> pd.Series:
-    """The latest months of a series: a rate as it is, a price index as its change over twelve months."""
-    if series != "UNRATE":
-        known = 100 * (known / known.set_axis(known.index + 12).reindex(known.index) - 1)
+def _latest_months(
+    series: str, known: pd.Series, public: pd.Period, day: pd.Timestamp, revised: bool
+) -> Indicator:
+    """A rate as it is, and a price index as its change over twelve months."""
     last = known.last_valid_index()
     if last is None or last < public - _STALEST:
         raise HawkdoveError(
             f"{series} has no figures for the months before {day:%Y-%m-%d}. "
             "Download the whole series again, or leave out that meeting."
         )
-    return known.reindex(pd.period_range(end=last, periods=SHOWN)).round(1) + 0.0
+    months = pd.period_range(end=last, periods=SHOWN)
+    values, blank = known.reindex(months), ()
+    if series == SERIES["inflation"]:
+        blank = tuple(months[values.notna().to_numpy() & known.reindex(months - 12).isna().to_numpy()])
+        values = 100 * (values / _interpolated(known, months - 12) - 1)
+    if values.isna().all():
+        raise HawkdoveError(
+            f"{series} has no figures for {months[0] - 12} to {last - 12}, which the 12-month change before "
+            f"{day:%Y-%m-%d} needs. Download the whole series again, or leave out that meeting."
+        )
+    return Indicator(values.round(1) + 0.0, revised, blank)
+
+
+def _interpolated(index: pd.Series, months: pd.PeriodIndex) -> np.ndarray:
+    """A price index in these months. A single blank month is the geometric mean of its two neighbours."""
+    before, own, after = (index.reindex(months + step).to_numpy() for step in (-1, 0, 1))
+    return np.where(np.isnan(own), np.sqrt(before * after), own)
+
+
+def blank_month_notes(series: str, values: pd.Series, first: pd.Timestamp, last: pd.Timestamp) -> list[str]:
+    """What the blank months of a series mean for the briefings from ``first`` to ``last``."""
+    prices = series == SERIES["inflation"]
+    earliest = max(values.first_valid_index(), first.to_period("M") - SHOWN - 1 - 12 * prices)
+    shown = values.reindex(pd.period_range(earliest, min(values.last_valid_index(), last.to_period("M"))))
+    return [
+        f"{series} is blank for {month}{_WHY_BLANK.get(str(month), '')}. Briefings say so."
+        + f" The 12-month change of {month + 12} needs that month, so it is estimated from the months on either "
+        "side where both are there, and marked." * prices
+        for month in shown.index[shown.isna()]
+    ]

@@ -11,17 +11,19 @@ import pandas as pd
 
 from beliefs.errors import HawkdoveError, unknown
 from beliefs.io.cells import refuse
-from beliefs.io.dates import to_dates
 from beliefs.log import Log
 from debate.briefing import Briefing
-from debate.fomc import files, votes, wording
-from debate.fomc.indicators import SERIES, Indicators, Reading
-
-type Day = str | date
+from debate.fomc import votes, wording
+from debate.fomc.dates import Day, days_between, to_days
+from debate.fomc.folder import read_typed_table, require_table
+from debate.fomc.indicators import SERIES, Indicator, Indicators
+from debate.fomc.manifest import read_manifest
+from debate.fomc.meetings import read_meetings
 
 _PAPER_YEARS = (2000, 2025)
 _PAPER_SAMPLE = {"Raise": 15, "Hold": 30, "Lower": 15}
 _OLDEST_BOOK = pd.Timedelta(days=100)
+"""Long enough to pass over one missing Beige Book, and too short to pass over two."""
 
 
 def load(folder: "str | Path | Tables") -> "Tables":
@@ -39,9 +41,9 @@ class Tables:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.gaps = tuple(files.record(folder).gaps)
+        self.gaps = tuple(read_manifest(folder).gaps)
         """What `build` could not find."""
-        self._meetings = _read_meetings(files.need(folder, "meetings"))
+        self._meetings = read_meetings(require_table(folder, "meetings"))
         self._indicators = Indicators(folder)
 
     def __repr__(self) -> str:
@@ -96,19 +98,20 @@ class Tables:
             days = self._upcoming()
         elif sample == "paper":
             days = self._paper_sample(days, seed)
-        return [self._briefing(day, mask_dates) for day in _between(days, since, until)]
+        return [self._briefing(day, mask_dates) for day in days_between(days, since, until)]
 
     def evidence(self, meetings: Iterable[Day] | Day | Log | None = None, text: bool = False) -> pd.DataFrame:
         """A briefing's numbers for `fit`, for these meetings or all since the first Beige Book.
 
         A meeting with no Beige Book of its own is seen from the day before. ``text`` adds the overview of the
-        latest Beige Book. ``attrs["revised"]`` maps each series to the meetings that lack a vintage of it.
+        latest Beige Book. ``attrs["revised"]`` maps each series to the meetings that lack a vintage of it,
+        and ``attrs["notes"]`` names those whose figures a blank month affects.
         """
         if meetings is None:
             days = self._decided.index[self._decided.index > self._books["release_date"].min()]
         else:
             days = self._named(meetings.cases if isinstance(meetings, Log) else meetings)
-        rows, revised = [], dict[str, list[str]]()
+        rows, revised, notes = [], dict[str, list[str]](), []
         for day in days:
             name, seen = f"{day:%Y-%m-%d}", self._seen_on(day)
             readings = self._indicators.on(seen)
@@ -116,8 +119,9 @@ class Tables:
             rows.append(row | {"text": self._overview(day)} if text else row)
             for series in _revised(readings):
                 revised.setdefault(series, []).append(name)
+            notes += wording.describe_blanks(name, readings)
         frame = pd.DataFrame(rows)
-        frame.attrs["revised"] = revised
+        frame.attrs = {"revised": revised, "notes": notes}
         return frame
 
     def dissents(
@@ -143,18 +147,20 @@ class Tables:
 
     @cached_property
     def _votes(self) -> pd.DataFrame:
-        return votes.read(files.need(self.folder, "votes"), self._decided)
+        return votes.read_votes(require_table(self.folder, "votes"), self._decided)
 
     @cached_property
     def _sections(self) -> pd.DataFrame:
         kinds = {"release_date": "date", "section": "text", "text": "text"}
-        return files.read(files.need(self.folder, "beige_book"), kinds, {}, ("release_date", "section"))
+        return read_typed_table(
+            require_table(self.folder, "beige_book"), kinds, {}, ("release_date", "section")
+        )
 
     @cached_property
     def _books(self) -> pd.DataFrame:
-        path = files.need(self.folder, "beige_book_releases")
+        path = require_table(self.folder, "beige_book_releases")
         kinds = {"release_date": "date", "meeting_date": "date", "overview": "text"}
-        books = files.read(path, kinds, {}, ("meeting_date",))
+        books = read_typed_table(path, kinds, {}, ("meeting_date",))
         late = ~(books["release_date"] < books["meeting_date"])
         refuse(late, books["release_date"], str(path), "must be a day before its meeting_date.")
         stray = ~books["meeting_date"].isin(self._meetings["date"])
@@ -165,13 +171,13 @@ class Tables:
     def _roll_calls(
         self, since: Day | None, until: Day | None, evidence: bool, text: bool
     ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
-        days = _between(pd.DatetimeIndex(self._votes["meeting_date"].unique()), since, until)
+        days = days_between(pd.DatetimeIndex(self._votes["meeting_date"].unique()), since, until)
         rows = self._votes[self._votes["meeting_date"].isin(days)]
         rows = rows.assign(change_bp=rows["meeting_date"].map(self._decided["change_bp"]))
         return rows, self.evidence(days, text) if evidence or text else None
 
     def _named(self, meetings: Iterable[Day] | Day) -> pd.DatetimeIndex:
-        days = _days([meetings] if isinstance(meetings, str | date) else meetings, "meetings")
+        days = to_days([meetings] if isinstance(meetings, str | date) else meetings, "meetings")
         known = self._decided.index.union(self._books.index)
         if len(absent := days.difference(known)):
             nearest = known[np.abs(known - absent[0]).argmin()]
@@ -208,9 +214,9 @@ class Tables:
         readings, history, text = self._indicators.on(day), self._history(day), self._overview(meeting)
         fields = {
             "month": wording.MASKED_MONTH if masked else day.month_name(),
-            "text": wording.mask(text) if masked else text,
-            "indicators": wording.indicators(readings, day, masked),
-            "rates": wording.rates(history, day) or "No earlier decision is on record.",
+            "text": wording.mask_dates(text) if masked else text,
+            "indicators": wording.describe_indicators(readings, day, masked),
+            "rates": wording.describe_decisions(history, day) or "No earlier decision is on record.",
         }
         truth = self._decided["decision"].get(meeting)
         return Briefing(f"{meeting:%Y-%m-%d}", fields, _numbers(readings, history), truth, _revised(readings))
@@ -243,70 +249,11 @@ class Tables:
         return pd.DatetimeIndex(sorted(drawn))
 
 
-def _read_meetings(path: Path) -> pd.DataFrame:
-    optional: dict[str, files.Kind] = {"scheduled": files.YES_NO, "decision": files.MOVES}
-    optional |= dict.fromkeys(["change_bp", "rate_after_lower", "rate_before_lower"], "number")
-    optional |= {"rate_before_upper": "number", "beige_book_date": "date"}
-    table = files.read(path, {"date": "date", "rate_after_upper": "number"}, optional, ("date",))
-    table = table.sort_values("date")
-    target = table["rate_after_upper"]
-    refuse((target < 0) | (target > 25), target, str(path), "is not a rate in percent, such as 5.25.")
-    refuse(table["rate_after_lower"] > target, target, str(path), "is below rate_after_lower.")
-    moved = (100 * (target - table["rate_before_upper"].fillna(target.shift()))).round(2)
-    table["change_bp"] = table["change_bp"].fillna(moved)
-    tiny = table["change_bp"].abs().between(0, 5, inclusive="neither")
-    refuse(tiny, table["change_bp"], str(path), "is too small. Give rates in percent, moves in basis points.")
-    implied = files.move(table["change_bp"])
-    table["decision"] = table["decision"].astype("str").fillna(implied)
-    clash = implied.notna() & (implied != table["decision"])
-    refuse(clash, table["decision"], str(path), "contradicts the change in the rate.")
-    refuse(table["decision"].notna() & target.isna(), target, str(path), "is empty for a decided meeting.")
-    if table["decision"].isna().all():
-        raise HawkdoveError(f"{path} holds no decided meeting.")
-    table["rate_after_lower"] = table["rate_after_lower"].fillna(target)
-    table["scheduled"] = table["scheduled"].fillna(True).astype(bool)
-    return table.reset_index(drop=True)
-
-
-def _days(values: Iterable[Day], name: str) -> pd.DatetimeIndex:
-    """Days given as an argument, each once."""
-    texts = [f"{value:%Y-%m-%d}" if isinstance(value, date) else str(value) for value in values]
-    days = to_dates(pd.Series(texts, dtype="str").rename_axis("item"), name)
-    if days.empty or days.hasnans:
-        raise HawkdoveError(f"{name} is empty. Write a day as YYYY-MM-DD.")
-    return pd.DatetimeIndex(days).unique()
-
-
-def bounds(since: Day | None, until: Day | None) -> tuple[pd.Timestamp, pd.Timestamp]:
-    """The first and last day of a range. A bare year or month stands for all of it."""
-
-    def span(value: Day, name: str) -> pd.Period:
-        text = str(value)
-        if text.replace("-", "", 1).isdigit() and len(text) in (4, 7):
-            return _days([f"{text}-01-01"[:10]], name)[0].to_period("Y" if len(text) == 4 else "M")
-        return _days([value], name)[0].to_period("D")
-
-    first = pd.Timestamp.min if since is None else span(since, "since").start_time
-    last = pd.Timestamp.max if until is None else span(until, "until").end_time.normalize()
-    if first > last:
-        raise HawkdoveError(f"since ({since}) is after until ({until}).")
-    return first, last
-
-
-def _between(days: pd.DatetimeIndex, since: Day | None, until: Day | None) -> pd.DatetimeIndex:
-    first, last = bounds(since, until)
-    chosen = days[(days >= first) & (days <= last)]
-    if chosen.empty:
-        extent = f" They run from {days.min():%Y-%m-%d} to {days.max():%Y-%m-%d}." if len(days) else ""
-        raise HawkdoveError(f"No meeting falls from {since or 'the start'} to {until or 'the end'}.{extent}")
-    return chosen
-
-
-def _revised(readings: dict[str, Reading]) -> tuple[str, ...]:
+def _revised(readings: dict[str, Indicator]) -> tuple[str, ...]:
     return tuple(SERIES[name] for name, reading in readings.items() if reading.revised)
 
 
-def _numbers(readings: dict[str, Reading], history: pd.DataFrame) -> dict[str, float]:
+def _numbers(readings: dict[str, Indicator], history: pd.DataFrame) -> dict[str, float]:
     """Each indicator's level and its change over the months shown, the target, and the last two moves."""
     numbers: dict[str, float] = {}
     for name, reading in readings.items():

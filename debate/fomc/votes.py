@@ -10,19 +10,20 @@ from beliefs.io.cells import refuse
 from beliefs.io.read import read_log
 from beliefs.log import DEFAULT_LABELS, Log
 from beliefs.rules import Protocol
-from debate.fomc import files
+from debate.fomc.folder import MOVES, YES_NO, ColumnType, read_typed_table
+from debate.fomc.meetings import move_labels
 
 DIRECTIONS = ("easier", "assent", "tighter")
 SIZES = ("Lower 50+", "Lower 25", "Hold", "Raise 25", "Raise 50+")
 
 
-def read(path: Path, meetings: pd.DataFrame) -> pd.DataFrame:
+def read_votes(path: Path, meetings: pd.DataFrame) -> pd.DataFrame:
     """The table of votes. ``meetings`` is indexed by date; whoever assents is given its decision."""
-    required: dict[str, files.Kind] = {"meeting_date": "date", "member": "text", "dissent": files.YES_NO}
-    optional: dict[str, files.Kind] = {"vote": files.MOVES, "preferred_change_bp": "number"}
+    required: dict[str, ColumnType] = {"meeting_date": "date", "member": "text", "dissent": YES_NO}
+    optional: dict[str, ColumnType] = {"vote": MOVES, "preferred_change_bp": "number"}
     optional |= {"dissent_direction": {word: word for word in ("easier", "tighter", "other")}}
-    optional |= {"scheduled": files.YES_NO, "dissent_text": "text"}
-    table = files.read(path, required, optional, ("meeting_date", "member"))
+    optional |= {"scheduled": YES_NO, "dissent_text": "text"}
+    table = read_typed_table(path, required, optional, ("meeting_date", "member"))
     days = table["meeting_date"]
     refuse(~days.isin(meetings.index), days, str(path), "is not a decided meeting in the table of meetings.")
     refuse(table["dissent"].isna(), table["dissent"], str(path), "is empty. Write True or False.")
@@ -33,7 +34,7 @@ def read(path: Path, meetings: pd.DataFrame) -> pd.DataFrame:
     table["decision"] = days.map(meetings["decision"])
     change_bp = days.map(meetings["change_bp"])
     table["preferred_change_bp"] = wanted = table["preferred_change_bp"].fillna(change_bp.mask(dissent))
-    implied = files.move(wanted).fillna(table["decision"].mask(dissent))
+    implied = move_labels(wanted).fillna(table["decision"].mask(dissent))
     table["vote"] = vote = table["vote"].astype("str").fillna(implied)
     refuse(
         implied.notna() & (vote != implied), vote, str(path), "contradicts the move that the member backed."

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from debate.fomc.indicators import Reading
+from debate.fomc.indicators import Indicator
 
 MASKED_MONTH = "[month]"
 _TITLES = {"unemployment": "Unemployment rate", "inflation": "Inflation (CPI, change over 12 months)"}
@@ -25,28 +25,47 @@ _MASKS = {
 }
 
 
-def mask(text: str) -> str:
+def mask_dates(text: str) -> str:
     """Replace dates, months and years with placeholders."""
     for placeholder, pattern in _MASKS.items():
         text = pattern.sub(placeholder, text)
     return text
 
 
-def indicators(readings: Mapping[str, Reading], day: pd.Timestamp, masked: bool) -> str:
+def describe_indicators(readings: Mapping[str, Indicator], day: pd.Timestamp, masked: bool) -> str:
     """One line per indicator, oldest month first. Years are never named."""
 
-    def figure(month: pd.Period, value: float) -> str:
+    def figure(reading: Indicator, month: pd.Period) -> str:
         ago = (day.to_period("M") - month).n
         when = f"{ago} month{'s' * (ago != 1)} ago" if masked else month.start_time.month_name()
-        return f"{when} {'not published' if pd.isna(value) else f'{value:.1f}%'}"
+        return f"{when} {_figure(reading, month)}"
 
     return "\n".join(
-        f"{_TITLES[name]}: {', '.join(figure(*item) for item in reading.values.items())}."
+        f"{_TITLES[name]}: {', '.join(figure(reading, month) for month in reading.values.index)}."
         for name, reading in readings.items()
     )
 
 
-def rates(decisions: pd.DataFrame, day: pd.Timestamp) -> str:
+def _figure(reading: Indicator, month: pd.Period) -> str:
+    value, why = reading.values[month], "the price index of a year earlier is missing"
+    if month in reading.blank_year_before:
+        return (
+            f"not available (because {why})" if pd.isna(value) else f"{value:.1f}% (estimated, because {why})"
+        )
+    return "not published" if pd.isna(value) else f"{value:.1f}%"
+
+
+def describe_blanks(meeting: str, readings: Mapping[str, Indicator]) -> list[str]:
+    """A note for each figure of a meeting that is missing or estimated."""
+    return [
+        f"{meeting}: {name} for {month} is {_figure(reading, month)}."
+        for name, reading in readings.items()
+        for month, value in reading.values.items()
+        if pd.isna(value) or month in reading.blank_year_before
+    ]
+
+
+def describe_decisions(decisions: pd.DataFrame, day: pd.Timestamp) -> str:
     """One line per decision, oldest first, dated by the days since."""
     lines = []
     for row in decisions.itertuples():

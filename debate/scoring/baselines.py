@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 from beliefs.log import DEFAULT_LABELS
-from debate.fomc.files import move
+from debate.fomc.meetings import move_labels
 
 ALWAYS, REPEAT, INDICATORS, TEXT = "always Hold", "repeat last", "indicators", "indicators and text"
 FEWEST = 8
@@ -29,7 +29,7 @@ def forecasts(
     if "Hold" in labels:
         found[ALWAYS] = "Hold"
     if labels == DEFAULT_LABELS and "last_change_bp" in history.select_dtypes("number"):
-        found[REPEAT] = move(history["last_change_bp"])
+        found[REPEAT] = move_labels(history["last_change_bp"])
     numbers, texts = history.select_dtypes("number"), history.select_dtypes(exclude="number")
     if len(history) <= FEWEST or not history.index.str.fullmatch(r"\d{4}-\d\d-\d\d").all():
         return found

@@ -7,12 +7,17 @@ from hawkdove.commands.output import add_json, show
 _SITES = {
     "board": "the Federal Reserve Board's site",
     "fred": "FRED",
+    "fred_api": "FRED's API, which is sent the key in FRED_API_KEY",
     "alfred": "ALFRED",
     "stlouis": "the St. Louis Fed's site",
 }
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "If FRED refuses, set FRED_API_KEY to a FRED API key, or download UNRATE and CPIAUCSL by hand "
+        "into FOLDER/fred."
+    )
     parser.add_argument("folder", help="where the tables go; run again to resume or to update")
     parser.add_argument("--since", metavar="DATE", help="the first day, month or year (default: 2000)")
     parser.add_argument("--until", metavar="DATE", help="the last day, month or year (default: the latest)")
@@ -22,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--pause", type=float, metavar="SECONDS", help="between requests to a site (default: 1)"
     )
     for site, name in _SITES.items():
-        parser.add_argument(f"--{site}-url", metavar="URL", help=f"a mirror of {name}")
+        parser.add_argument(f"--{site.replace('_', '-')}-url", metavar="URL", help=f"a mirror of {name}")
     add_json(parser)
 
 

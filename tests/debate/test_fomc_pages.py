@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from fomc_replay import real_pages
 
-from debate.fomc import indicators, pages, statements
+from debate.fomc import series
+from debate.fomc.download import beige_books, calendars, statements
 
 
 @pytest.fixture(scope="module")
@@ -43,11 +44,15 @@ def words(text):
     return re.findall("[A-Za-z0-9]+", text)
 
 
+def roll_call(text):
+    return statements.assenting_votes(text) + statements.dissenting_votes(text)
+
+
 def test_beige_books_in_all_four_layouts(served, sections, releases):
     sizes = []
     for digits, path in served(r"beigebook.*?(\d{6,8})"):
         (day,) = releases.index[releases["html_url"].str.contains(rf"{digits}\D", na=False)]
-        book = pages.beige_book(path)
+        book = beige_books.parse_beige_book(path)
         assert {name: words(text) for name, text in book.items()} == {
             name: words(sections[day, name]) for name in book
         }
@@ -57,7 +62,7 @@ def test_beige_books_in_all_four_layouts(served, sections, releases):
 
 def test_every_overview(sections, releases):
     assert (
-        sections.xs("summary", level="section").map(pages.overview).to_dict()
+        sections.xs("summary", level="section").map(beige_books.overview).to_dict()
         == releases["overview"].to_dict()
     )
 
@@ -65,14 +70,14 @@ def test_every_overview(sections, releases):
 def test_year_indexes(served, releases):
     found = {}
     for _, path in served(r"beige-?book(\d{4}|-default)\.htm"):
-        found |= pages.index(path)[1]
+        found |= beige_books.parse_index(path)[1]
     assert len(found) == 7 + 6 * 8 + 5
     for day, link in found.items():
         assert releases["html_url"][f"{day:%Y-%m-%d}"].endswith(link.replace("FullReport", "default"))
 
 
 def test_the_calendar(served, data):
-    events = next(pages.calendar(path) for _, path in served("(fomccalendars)"))
+    events = next(calendars.parse_calendar(path) for _, path in served("(fomccalendars)"))
     held = sorted(f"{event.day:%Y-%m-%d}" for event in events if event.statement)
     assert held == [*pd.read_csv(data / "meetings.csv").query("date > '2021'")["date"], "2026-07-29"]
     assert all(event.statement.endswith(f"{event.day:%Y%m%d}a.htm") for event in events if event.statement)
@@ -91,18 +96,21 @@ def test_the_calendar(served, data):
     ],
 )
 def test_headings_of_earlier_years(tmp_path, heading, expected):
-    links = "<a href='/goals.htm'>Statement on Longer-Run Goals</a><a href='/20080122b.htm'>Statement</a>"
+    link = "/20080122b.htm" if "2008" in heading else "/decision.htm"
+    links = f"<a href='/goals.htm'>Statement on Longer-Run Goals</a><a href='{link}'>Statement</a>"
     (tmp_path / "page").write_text(f"<div><h5>{heading}</h5></div><p>{links}</p>")
-    assert [(f"{e.day:%Y-%m-%d}", e.scheduled) for e in pages.past_calendar(tmp_path / "page")] == expected
+    entries = calendars.parse_past_calendar(tmp_path / "page", int(heading[-4:]))
+    assert [(f"{e.day:%Y-%m-%d}", e.scheduled) for e in entries if not e.cancelled] == expected
+    assert all(e.statement == link for e in entries)
 
 
 def test_statement_pages(served, texts):
-    found = {digits: pages.statement(path) for digits, path in served(r"monetary(\d{8})a")}
+    found = {digits: statements.parse_statement(path) for digits, path in served(r"monetary(\d{8})a")}
     assert len(found) == 9
     for digits, text in found.items():
         expected = texts[f"{pd.Timestamp(digits.replace('20070618', '20070628')):%Y-%m-%d}"]
         assert words(text)[:100] == words(expected)[:100]
-        assert statements.roll_call(text) == statements.roll_call(expected)
+        assert roll_call(text) == roll_call(expected)
         assert statements.target(text) == statements.target(expected)
 
 
@@ -116,10 +124,11 @@ def test_every_target_roll_call_and_preferred_move(data, texts):
     dissent, unread = {}, []
     for day, meeting in meetings.iterrows():
         assert statements.target(texts[day]) == (meeting["rate_after_lower"], meeting["rate_after_upper"])
-        for ballot in statements.roll_call(texts[day]):
+        assert statements.stated_change_bp(texts[day]) in (None, meeting["change_bp"])
+        for ballot in roll_call(texts[day]):
             dissent[day, ballot.member] = ballot.reason is not None
             if ballot.reason:
-                move = statements.preference(
+                move = statements.preferred_move(
                     ballot.reason, meeting["rate_before_upper"], meeting["change_bp"]
                 )
                 vote = votes.loc[day, ballot.member]
@@ -144,10 +153,49 @@ def test_every_target_roll_call_and_preferred_move(data, texts):
     ],
 )
 def test_new_wording_is_read_or_left_empty_but_never_taken_for_hold(reason, move):
-    np.testing.assert_equal(statements.preference(reason, 3, 0), move)
+    np.testing.assert_equal(statements.preferred_move(reason, 3, 0), move)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda page: page.replace(b">HTML<", b">Web version, May 12<"),
+        lambda page: page.replace(b"Statement:", b"Policy decision").replace(b">HTML<", b">Read<"),
+        lambda page: page.replace(b" FOMC Meetings", b" meetings").replace(b' id="year"', b""),
+        lambda page: re.sub(rb"</?strong>", b"", page),
+    ],
+)
+def test_calendars_and_indexes_read_the_same_in_other_words(served, change):
+    for pattern, parse in {
+        "(fomccalendars)": calendars.parse_calendar,
+        "beige-?book(2008|-default).htm": beige_books.parse_index,
+    }.items():
+        for _, path in served(pattern):
+            expected = parse(path)
+            path.write_bytes(change(path.read_bytes()))
+            assert parse(path) == expected
+
+
+@pytest.mark.parametrize(
+    "words", ["a 9 – 3 vote", "a 9-3 vote", "a 9\xa0— 3 vote", "a 9-to-3 vote", "a vote of 9 to 3"]
+)
+def test_a_count_of_votes(words):
+    assert statements.vote_count(f"The Committee approved the following statement by {words}:") == (9, 3)
+
+
+def test_only_the_roll_call_that_fits_the_statement_is_taken_from_the_minutes():
+    dissents = statements.dissenting_votes("Voting against the action was Cy D. Eve, who wanted a cut.")
+    other = "Voting for this action: Al Bo, Cy D. Eve, and Fay Gu.\nVoting against this action: None.\n"
+    policy = "Voting for this action: Al Bo, Chair; and Fay Gu, Jr.\nVoting against this action: Cy D. Eve.\n"
+
+    def members(text, count):
+        return [vote.member for vote in statements.assenting_votes_in_minutes(text, dissents, count)]
+
+    assert members(other + policy + other, 2) == members(policy, None) == ["Bo", "Gu"]
+    assert members(other, 3) == members(policy, 3) == members(policy + policy.replace("Gu", "Ho"), 2) == []
 
 
 def test_a_real_alfred_reply_and_both_fred_headers(data):
-    vintage = indicators.read_series(data / "raw/vintages/alfred_UNRATE_20260330.csv", "UNRATE_20260330")
+    vintage = series.read_monthly(data / "raw/vintages/alfred_UNRATE_20260330.csv", "UNRATE_20260330")
     assert (str(vintage.index[-1]), vintage.iloc[-1], np.isnan(vintage["2025-10"])) == ("2026-02", 4.4, True)
-    assert indicators.read_series(data / "raw/fred/UNRATE_old_header.csv", "UNRATE")["1948-02"] == 3.8
+    assert series.read_monthly(data / "raw/fred/UNRATE_old_header.csv", "UNRATE")["1948-02"] == 3.8

@@ -250,6 +250,39 @@ def test_the_shutdown_of_2025(tables):
     assert np.isfinite(tables.evidence().drop(columns="meeting")).all(axis=None)
 
 
+def prices(own, blank):
+    """An index that rises by 1% a month, which is 12.7% a year, with these months blank."""
+    months = pd.date_range("2029-01-01", "2031-12-01", freq="MS", name="DATE")
+    index = pd.Series(100 * 1.01 ** np.arange(len(months)), months, name="CPIAUCSL")
+    index.mask(months.strftime("%Y-%m").isin(blank)).to_csv(own / "CPIAUCSL.csv")
+    return hd.fomc.load(own)
+
+
+@pytest.mark.parametrize(("blank", "month"), [("2029-11", "November"), ("2030-01", "January")])
+def test_inflation_a_year_after_a_blank_month_is_estimated_and_marked(own, blank, month):
+    tables = prices(own, [blank])
+    (briefing,) = tables.briefings()
+    line = briefing.fields["indicators"].splitlines()[1]
+    assert re.findall(r"(\w+) 12\.7%", line) == ["November", "December", "January"]
+    assert re.findall(r"(\w+) 12\.7% \(estimated, because the price index", line) == [month]
+    assert (briefing.evidence["inflation"], briefing.evidence["inflation_change"]) == (12.7, 0)
+    (note,) = tables.evidence("2031-03-19").attrs["notes"]
+    assert note.startswith(f"2031-03-19: inflation for {pd.Period(blank) + 12} is 12.7% (estimated")
+
+
+def test_a_longer_blank_is_explained_and_not_estimated(own):
+    (briefing,) = prices(own, ["2029-12", "2030-01"]).briefings()
+    assert briefing.fields["indicators"].count("not available (because the price index") == 2
+    with pytest.raises(hd.HawkdoveError, match="2029-11 to 2030-01, which the 12-month change"):
+        prices(own, ["2029-11", "2029-12", "2030-01"]).briefings()
+
+
+def test_a_quarterly_series_is_refused(own):
+    pd.read_csv(own / "UNRATE.csv")[::3].to_csv(own / "UNRATE.csv", index=False)
+    with pytest.raises(hd.HawkdoveError, match="is not monthly"):
+        hd.fomc.load(own).briefings()
+
+
 def test_a_cut_after_the_beige_book_is_not_shown(tables):
     (january,) = tables.briefings("2008-01", "2008-01")
     assert (january.case, january.evidence["rate"]) == ("2008-01-30", 4.25)
@@ -290,7 +323,7 @@ def test_masking_leaves_no_year_or_month_in_any_prompt(tables):
     st.sampled_from(["%B %d, %Y", "%Y-%m-%d", "%d %B %Y", "%m/%d/%y", "%b. %d", "mid-%Y"]),
 )
 def test_masking_removes_every_digit_of_a_date_and_nothing_else(day, spelling):
-    masked = wording.mask(
+    masked = wording.mask_dates(
         f"Prices may rise 2.5 percent, to $2000, by {day.strftime(spelling).replace('May.', 'May')} at most."
     )
     assert re.fullmatch(r"Prices may rise 2\.5 percent, to \$2000, by [^\dA-Z]+ at most\.", masked)

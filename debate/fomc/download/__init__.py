@@ -1,0 +1,1 @@
+"""Building a data folder from the Federal Reserve's sites."""
