@@ -16,19 +16,22 @@ from beliefs.io.cells import cell_text, name_key
 type Votes = Callable[[str], bool]
 
 _ROLES = {
-    **dict.fromkeys(["assistant", "model", "ai", "assistantmessage"], "assistant"),
+    **dict.fromkeys(["assistant", "model", "ai", "bot", "chatbot", "agent", "assistantmessage"], "assistant"),
     **dict.fromkeys(["user", "human", "usermessage"], "user"),
     **dict.fromkeys(["", "textmessage", "multimodalmessage", "structuredmessage", "message"], ""),
 }
+_SILENT_ROLES = {"system", "developer", "tool", "function", "ipython", "observation", "thought"}
 _TEXT_KEYS = ("content", "text", "parts")
 _USERS = re.compile(r"(?:user|human|user[ _]?proxy(?:[ _]?agent)?|admin|system|task|chat[ _]manager)")
+_COMMAND = r"(?:^|[.!?:,] )(?:please |now |then |and )?"
+_FORM = r"(?:reply|respond|answer|end|finish) (?:with|in)|(?:end|give|state|put|write) your|your task"
+_SETS_FORM = re.compile(rf"{_COMMAND}(?:{_FORM})\b", re.I | re.M)
 _INSTRUCTS = re.compile(
-    r"(?:^|[.!?:,] )(?:please |now |then )?(?:discuss|debate|decide"
-    r"|(?:reply|respond|answer|end|finish) (?:with|in|the)"
-    r"|(?:end|give|state|cast|put|explain|write) your|vote (?:on|by|with)|(?:choose|pick) (?:one|between)"
-    r"|you are (?:an?|the|members)|your task)\b",
+    rf"{_COMMAND}(?:{_FORM}|discuss|debate|decide|answer the|(?:cast|explain) your|vote (?:on|by|with)"
+    r"|(?:choose|pick) (?:one|between)|you are (?:an?|the|members))\b",
     re.I | re.M,
 )
+_OFFERS = re.compile(r"\b(?:vote|choose|answer):? \w+(?:, \w+)*,? or \w+", re.I)
 
 
 class Reply(NamedTuple):
@@ -48,12 +51,15 @@ class _Message:
     text: str
     generated: bool
     """Whether AutoGen counted a model's tokens for it."""
+    round: int | None
 
 
 def is_message(value: Any) -> bool:
     """Whether this is one message, as opposed to a debate or a chat."""
-    marks = {"role", "source", "type", "name", "speaker", "agent"}
-    return isinstance(value, Mapping) and any(key in value for key in _TEXT_KEYS) and bool(marks & set(value))
+    if not isinstance(value, Mapping):
+        return False
+    keys = set(_unwrapped(value))
+    return bool(keys & set(_TEXT_KEYS) and keys & {"role", "source", "type", "name", "speaker", "agent"})
 
 
 def are_shared(chats: Sequence[Any]) -> bool:
@@ -98,12 +104,22 @@ def _own_texts(agent: str, chat: list[Any], at: str, votes: Votes) -> Iterator[s
             f"{at}: the chat of {agent!r} has replies by {listing(sorted(map(str, names)))}. "
             "Key each chat by its agent's name, or give the debate as one list of messages."
         )
+    unmarked = [item.speaker for item in items if isinstance(item, _Message) and item.role == ""]
+    if (
+        unmarked
+        and agent not in unmarked
+        and not any(isinstance(item, _Message) and _is_output(item) for item in items)
+    ):
+        raise HawkdoveError(
+            f"{at}: no message in the chat of {agent!r} has that name or the role 'assistant', "
+            "so its replies cannot be told from its prompts."
+        )
     for position, item in enumerate(items):
         if not isinstance(item, _Message):
             yield None if item is None else _text(item)
         elif _is_output(item) or (item.role == "" and item.speaker == agent):
             peers = len(names) > 1 and item.speaker not in (agent, None)
-            sets_task = position == 0 and item.speaker and _asks(item.text) and not votes(item.text)
+            sets_task = position == 0 and item.speaker and _is_task(item.text, votes)
             if not (peers or sets_task):
                 yield item.text
 
@@ -123,7 +139,7 @@ def _shared(
         return said
     if agents is None:
         return _without_task(said, votes)
-    return said[1:] if _asks(said[0].text) and not votes(said[0].text) else said
+    return said[1:] if _is_task(said[0].text, votes) else said
 
 
 def _speeches(spoken: list[_Message], agents: Collection[str] | None) -> list[_Message]:
@@ -153,26 +169,30 @@ def _without_task(said: list[_Message], votes: Votes) -> list[_Message]:
     again = [message.text for message in rest if message.speaker == opening.speaker]
     sits_out = not again and len(others) > len({message.speaker for message in others})
     debates = any(votes(text) and not _INSTRUCTS.search(text) for text in again)
+    if _is_task(opening.text, votes):
+        return rest if debates else others
     if votes(opening.text):
         prompts = _INSTRUCTS.search(opening.text) or (opening.role and sits_out)
         return others if prompts and not debates else said
-    if _asks(opening.text):
-        return rest if debates else others
     return others if sits_out or (opening.role and not again) else said
 
 
-def _asks(text: str) -> bool:
-    return "?" in text or _INSTRUCTS.search(text) is not None
+def _is_task(text: str, votes: Votes) -> bool:
+    """Whether an opening asks for votes. One that holds a vote must be showing what form they should take."""
+    if votes(text):
+        return _SETS_FORM.search(text) is not None
+    return "?" in text or bool(_INSTRUCTS.search(text) or _OFFERS.search(text))
 
 
 def _in_turns(said: list[_Message]) -> Iterator[Reply]:
-    """Speakers take turns, and a new round begins when one of them speaks again."""
+    """Speakers take turns. Unless every message gives its round, one begins when someone speaks again."""
+    numbered = all(message.round is not None for message in said)
     number, spoken = 0, set[str]()
     for turn, message in enumerate(said):
         if name_key(message.speaker) in spoken:
             number, spoken = number + 1, set()
         spoken.add(name_key(message.speaker))
-        yield Reply(str(message.speaker), number, turn, message.text)
+        yield Reply(str(message.speaker), (message.round or 0) if numbered else number, turn, message.text)
 
 
 def _is_user(name: object) -> bool:
@@ -187,14 +207,26 @@ def _is_output(message: _Message) -> bool:
     return message.role == "assistant" or (message.role == "" and message.generated)
 
 
+def _unwrapped(message: Mapping[str, Any]) -> Mapping[str, Any]:
+    """LangChain's ``messages_to_dict`` keeps a message's fields under ``data``."""
+    return {**inner, **message} if isinstance(inner := message.get("data"), Mapping) else message
+
+
 def _message(given: Mapping[str, Any]) -> _Message:
+    given = _unwrapped(given)
     kind = name_key(given.get("role") or given.get("type")).partition("[")[0]
     speaker = next(
         filter(None, (cell_text(given.get(key)) for key in ("name", "speaker", "agent", "source"))), None
     )
     content = next((given[key] for key in _TEXT_KEYS if key in given), None)
-    role = None if _calls_tool(given, content) else _ROLES.get(kind)
-    return _Message(speaker, role, _text(content), bool(given.get("models_usage")))
+    role, text = _ROLES.get(kind), _text(content)
+    if role is None and given.get("role") and kind not in _SILENT_ROLES:  # a part, such as "Hawk"
+        role, speaker = "", speaker or cell_text(given["role"])
+    if _calls_tool(given, content) or text.strip() == "TERMINATE":
+        role = None
+    number = cell_text(given.get("round")) or ""
+    round_ = int(number) if re.fullmatch("[0-9]{1,9}", number) else None
+    return _Message(speaker, role, text, bool(given.get("models_usage")), round_)
 
 
 def _calls_tool(message: Mapping[str, Any], content: Any) -> bool:

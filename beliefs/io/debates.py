@@ -171,7 +171,7 @@ def fields(debate: Any, keys: Keys, at: str) -> dict[str, Any]:
         if present := [name for name in _names(ours, keys) if name in given]:
             found[ours] = given[present[0]]
         elif ours == "chats" or keys.get(ours):
-            theirs = listing(f"{key!s:.40}" for key in debate)
+            theirs = listing(f"{key!s:.40}" for key in debate) or "an empty object"
             raise HawkdoveError(
                 f"{at} has no {keys.get(ours) or ours!r}, only {theirs}. Name yours with keys={{{ours!r}: ...}}."
             )

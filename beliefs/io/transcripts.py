@@ -68,9 +68,11 @@ def read_transcripts(
         ordered = not all(len(name) == 1 and name.isalpha() for name in names)
     log = build_log(votes, where, names, ordered)
     if log.missing:
+        never = sorted(set(log.votes["agent"]) - set(log.votes.dropna(subset="label")["agent"]))
         warnings.warn(
             f"{log.missing:,} of {len(votes):,} replies in {where} have no readable label, and are missing "
-            "votes. Their text is in the log's justification column; extract= takes another reader.",
+            "votes. Their text is in the log's justification column; extract= takes another reader."
+            + (f" {listing(never)} never voted; agents= lists those who do." if never else ""),
             stacklevel=2,
         )
     return log
@@ -99,7 +101,7 @@ def _rows(
             yield number + 1, about | reply
     if empty:
         wanted = f"by {listing(agents)}" if agents else "with the role 'assistant' or with an agent's name"
-        raise HawkdoveError(f"{batch.where} has no message {wanted}.")
+        raise HawkdoveError(f"There is no message {wanted} in {batch.where}.")
 
 
 def _in_arm(about: Mapping[str, Any], batch: Batch, no_arms: bool) -> dict[str, Any]:

@@ -67,6 +67,7 @@ AS_LOGGED = ["0 Ann Raise", "0 Bo Hold", "1 Ann Hold", "1 Bo Hold"]
         said("Boss", TASK, "user"),
         said("Boss", TASK),
         said("Boss", "Should rates move?"),
+        said("Boss", "Inflation is 4%. Vote Lower, Hold or Raise."),
         said("Boss", "The topic is interest rates.", "user"),
         said("Boss", "Vote: Lower", "system"),
     ],
@@ -76,9 +77,11 @@ def test_whoever_sets_the_task_is_no_voter(task, role, rounds):
     assert spoken(read_transcripts([messages])) == AS_LOGGED[: 2 * rounds]
 
 
-def test_an_agent_may_set_the_task_and_then_debate():
-    messages = [said(name, text, "user") for name, text in [("Bo", "Should rates move?"), *TWO_ROUNDS]]
-    assert spoken(read_transcripts([{"chat_history": messages}])) == AS_LOGGED
+@pytest.mark.parametrize("agents", [None, ["Ann", "Bo"]])
+@pytest.mark.parametrize("task", ["Should rates move?", TASK])
+def test_an_agent_may_set_the_task_and_then_debate(task, agents):
+    messages = [said(name, text, "user") for name, text in [("Bo", task), *TWO_ROUNDS]]
+    assert spoken(read_transcripts([{"chat_history": messages}], agents=agents)) == AS_LOGGED
 
 
 def test_prompts_between_speeches_begin_no_round():
@@ -108,12 +111,32 @@ def test_thinking_tools_and_peers_in_an_agents_chat_are_not_its_replies():
         {"role": "assistant", "content": [{"type": "text", "text": "Vote: Lower"}, {"type": "tool_use"}]},
         {"role": "model", "parts": [{"text": "Vote: Lower", "thought": True}, {"text": "Raise"}]},
         {"type": "human", "content": "Vote: Lower"},
-        {"type": "ai", "content": {"vote": "Hold"}},
+        {"type": "ai", "data": {"content": {"vote": "Hold"}}},
     ]
     bo = [said(name, text, "assistant") for name, text in TWO_ROUNDS]
     assert spoken(read_transcripts([{"chats": {"Ann": ann, "Bo": bo}}])) == AS_LOGGED
     with pytest.raises(HawkdoveError, match="has replies by"):
         read_transcripts([{"chats": [ann, bo]}])
+
+
+def test_an_unfamiliar_role_loses_no_agent():
+    by_role = [{"role": name, "content": text} for name, text in TWO_ROUNDS]
+    with_parts = [said(name, text, "hawk" if name == "Ann" else "assistant") for name, text in TWO_ROUNDS]
+    for messages in (by_role, with_parts, [*with_parts, said("Ann", "TERMINATE")]):
+        assert spoken(read_transcripts([messages])) == AS_LOGGED
+    with pytest.raises(HawkdoveError, match="chat of 'a1'"):
+        read_transcripts([{"chats": [chat("Hold"), [{"role": "debater", "content": "Hold"}]]}])
+
+
+def test_messages_may_give_their_rounds():
+    messages = [said(name, "Hold", round=number) for name, number in [("Ann", 1), ("Bo", 2), ("Ann", 2)]]
+    assert spoken(read_transcripts([messages])) == ["0 Ann Hold", "1 Bo Hold", "1 Ann Hold"]
+
+
+def test_a_speaker_who_never_votes_is_named():
+    messages = [m for name, text in TWO_ROUNDS for m in (said(name, text), said("Clerk", "Noted."))]
+    with pytest.warns(UserWarning, match="'Clerk' never voted"):
+        read_transcripts([messages])
 
 
 def saved(path, value):

@@ -15,6 +15,7 @@ from beliefs.io.prose.context import (
     names_speaker,
     qualified,
     sentence_before,
+    under_peers_name,
 )
 from beliefs.io.prose.mentions import Scale, past_closers
 from beliefs.io.prose.patterns import compiled, first, has, last, without
@@ -22,17 +23,19 @@ from beliefs.io.prose.patterns import compiled, first, has, last, without
 _OPENS = r"(?:(?:option|choice) )?[(\[\"']{0,2}"
 _CLOSES = r"[)\]⟧\"']{0,3}"
 _FULL_STOP = r"(?:[.!](?: |$)|$)"
+_ARTICLE = r"(?-i:a) (?!because)\w"
 
 # Each is the pattern before the label, and the one after it.
 _HEADED = (rf"(?:{phrases.FIELD}){phrases.FILLER}", "")
 _STATED = (rf"(?:{phrases.STATEMENT}){phrases.FILLER}", "")
-_ENDORSED = (_OPENS, _CLOSES + phrases.ENDORSED)
+_ENDORSED = (_OPENS, rf"{_CLOSES}(?:{phrases.ENDORSED})")
 _SIGNED_OFF = (rf"(?:^|(?<=[.!?] )){_OPENS}", rf"{_CLOSES}[.!]?\Z")
 _OPENING = (rf"\A{_OPENS}", r"(?!(?<=\d)[.)] )(?=[)\]]|[.,:;!\n]| [—–(-]|[—–]|\Z)")
 _LISTED = (rf"^{_OPENS}", r"(?!(?<=\d)[.)] )(?=[)\]]|[.:](?: |$)|$)")
 _CONCLUDED = (rf"(?:{phrases.CONCLUDES}){_OPENS}", rf"(?={_CLOSES}(?: correct)?{_FULL_STOP})")
 _PREDICATE = (r"\b(?:is|are|be):?[ \n](?:(?:option|choice) )?[(\[]?", r"[)\]]")
-_BRACKETED = (r"[(\[]", r"[)\]](?=[.,!\n]|\Z)")
+# Neither "f(A)", nor "part (b)", nor a citation's "[1]".
+_BRACKETED = (r"(?<![a-z\d])[(\[](?!\d|(?-i:[a-z])\b)", r"[)\]](?=[.,!\n]|\Z)")
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ def hints(text: str, scale: Scale) -> list[Claim]:
 
 
 def _claims(kind: tuple[str, str], text: str, scale: Scale) -> Iterator[Claim]:
-    for match in compiled(rf"{kind[0]}(?P<label>{scale.pattern}){kind[1]}").finditer(text):
+    for match in compiled(rf"{kind[0]}(?!{_ARTICLE})(?P<label>{scale.pattern}){kind[1]}").finditer(text):
         start, end = match.span("label")
         label = scale.exactly(match["label"])
         if not scale.stands_alone(text, start, end) or (label is None and kind is _BRACKETED):
@@ -85,6 +88,11 @@ def _is_own(kind: tuple[str, str], match: re.Match[str], rest: str) -> bool:
         return has(r"\bI\b", clause) and not has(rf"{phrases.SUPPOSITION}|{others}", clause)
     if not first_person and in_peers_line(match.string, match.start()):
         return False
+    if has(r"\A(?:the )?current (?:\w+ )?stance", match[0]):  # the policy in force
+        return False
+    settles = has(rf"{phrases.REVISES}|{phrases.SETTLES}", lead + match[0])
+    if not settles and under_peers_name(match.string, match.start()):
+        return False
     if kind is _HEADED and not first_person and match[0][0] != phrases.BOX and names_speaker(lead):
         return False
     if kind in (_OPENING, _LISTED):
@@ -92,11 +100,20 @@ def _is_own(kind: tuple[str, str], match: re.Match[str], rest: str) -> bool:
         aside = has(rf"{phrases.DISMISSED}|{phrases.ADDRESSES}", first(phrases.SENTENCE_END, rest))
         return not (aside or has(rf"{phrases.EXAMINES}|\b(?:options|choices)\b", above) or distanced(lead))
     if kind in (_CONCLUDED, _PREDICATE, _BRACKETED):
-        if has(phrases.EXAMINES, lead) or has(r"(?:\bnot|n't|wrong|incorrect|false|out)\W*\Z", lead):
-            return False
-        if has(r"\A(?:so|thus|therefore|hence|:)", match[0]):  # what was denied before is another matter
-            lead = without(phrases.NEGATION, lead)
+        return _concludes(lead, match[0])
     return not distanced(lead, first_person)
+
+
+def _concludes(lead: str, wording: str) -> bool:
+    """Whether a label that only ends a clause, after this start of its sentence, is the writer's answer."""
+    if has(phrases.EXAMINES, lead) or has(r"(?:\bnot|n't|wrong|incorrect|false|out)\W*\Z", lead):
+        return False
+    after_colon = wording.startswith(":")
+    if has(phrases.OTHER_HEADING, lead + ":" * after_colon):
+        return False
+    if has(r"\A(?:so|thus|therefore|hence)", wording) or (after_colon and has(r"\bno\b.* doubt", lead)):
+        lead = without(phrases.NEGATION, lead)  # what was denied before is another matter
+    return not distanced(lead)
 
 
 def _is_single(label: str, text: str, start: int, end: int, scale: Scale) -> bool:
@@ -109,7 +126,8 @@ def _is_single(label: str, text: str, start: int, end: int, scale: Scale) -> boo
     if joined and scale.stands_alone(text, *joined.span(1)) and scale.exactly(joined[1]) != label:
         return False
     return not (
-        has(
+        has(r"\A/\w", following)
+        or has(
             rf"\bor (?:\w+ ){{0,2}}{_OPENS}{scale.pattern}{_CLOSES}(?! [a-z])",
             first(phrases.NEW_REASON, following),
         )

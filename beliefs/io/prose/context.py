@@ -60,6 +60,13 @@ def in_peers_line(text: str, position: int) -> bool:
     return has(rf"\A{phrases.PEER}(?: \w+){{1,2}}(?:'s \w+)? ?:", line) and not has(r"\b(?:I|my)\b", line)
 
 
+def under_peers_name(text: str, position: int) -> bool:
+    """Whether one of the two lines above is only "Agent 2" or "Agent 2 wrote:", with no "I" since."""
+    above = "\n".join(text[max(position - REACH, 0) : position].split("\n")[-3:])
+    heading = rf"^{phrases.PEER} (?:\d+|[A-Z])(?:(?:'s)? \w+)? ?:?\n"
+    return has(heading, above) and not has(r"\b(?:I|my)\b", last(heading, above))
+
+
 def names_speaker(lead: str) -> bool:
     """Whether a line opens as in a list of other people's votes: "Ann: ", "Bo - "."""
     named = re.fullmatch(r"(?:[A-Z][\w.]*(?: [A-Z\d][\w.]*)?) ?[:|—–-]\s?", lead)
@@ -73,6 +80,7 @@ def qualified(rest: str, headed: bool, modal: bool) -> bool:
     return (
         has(r"\A[^.!\n,;:(]{0,80}\?", rest)
         or has(rf"(?<!even )\bif\b|\b(?:only when|provided|according to (?:\w+ )?{phrases.PEER})", part)
+        or has(rf"\A(?:, (?:says|said|claims|argues)\b| \({phrases.PEER}(?: \w+)?\))", rest)
         or has(rf"\A(?:, which|, but that)? ?(?:{phrases.DISMISSED})", part)
         or (not headed and has(phrases.ANOTHER_TIME, part))
         or (modal and has(r"\b(?:but|if|when|once|were|had|should|except)\b", sentence))

@@ -17,8 +17,8 @@ _MARKUP = [
         (r"\r\n?", "\n"),
         (r"[^\S\n]+", " "),
         (r"~~[^~\n]{1,200}~~|^ ?>.*|<\|(?!begin_of_box)\w{1,30}\|>|</?(?:b|i|em|strong|p|s)>|^ ?```\w*", ""),
-        (rf"\\(?:boxed|fbox) ?\{{|<{_TAG}>|<\|begin_of_box\|>", phrases.BOX),
-        (rf"</{_TAG}>|\}}", "⟧"),
+        (rf"\\(?:boxed|fbox) ?\{{|<{_TAG}>|\[{_TAG}\](?=[^\[]{{1,80}}\[/)|<\|begin_of_box\|>", phrases.BOX),
+        (rf"</{_TAG}>|\[/{_TAG}\]|\}}", "⟧"),
         (
             r"\\(?:text|math)[a-z]{0,6}|\\(?:left|right|displaystyle)|\\[()\[\]]|[{$]|[✅✔👉\ufe0f\u200b\ufeff]",
             "",
@@ -33,7 +33,8 @@ _MARKUP = [
 _SIGNS = str.maketrans("’‘“”−。、", "''\"\"-.,")
 _CLOSERS = re.compile(r"[)\]⟧\"']{0,4}")
 _FOLLOWS = re.compile(rf" ?(?:$|[\n.,;:!?|(—–/&]|- |-> |→|[^\x00-\u2e7f])| (?:{phrases.FOLLOWER})\b", re.I)
-_ARITHMETIC = re.compile(r" ?[+*^×=\\…]| ?/ ?\d|[.,:]\d|\.\.\.| ?- ?\d+(?![\d ]*[a-z])")
+_ARITHMETIC = re.compile(r" ?[+*^×=\\…]| ?/ ?\d|[.,:]\d|\.\.\.| ?- ?\d+(?![\d ]*[a-z])| to the power")
+_OTHER_OBJECT = re.compile(phrases.OTHER_OBJECT, re.I)
 _ENDS_CLAUSE = re.compile(r"$|[\n,;:!]|\.(?!\w)| because")
 _OPTION_TEXT = re.compile(r' [A-Z\d"]')
 _WORD_AFTER_ALL = re.compile(rf"A (?:{phrases.RATE}|correct \w|steady|given)|I (?:was|would|now|too)")
@@ -86,7 +87,7 @@ class Scale:
     def stands_alone(self, text: str, start: int, end: int) -> bool:
         """Whether a match of `pattern` is a label, and not the start of "A catalyst", "2/3" or "no longer"."""
         name, after = text[start:end], past_closers(text, end)
-        if _ARITHMETIC.match(text, after):
+        if _ARITHMETIC.match(text, after) or _OTHER_OBJECT.match(text, start):
             return False
         if len(name) == 1 and name.isalpha():
             return after > end or _is_letter(text, start, end)

@@ -26,9 +26,11 @@ NO_VOTE = r"none(?: of \w+(?: \w+)?)?|neither|abstain|abstention|undecided|unkno
 
 _FOREIGN_NOUN = (
     "respuesta|réponse|resposta|risposta|antwort|antwoord|jawaban|jawabannya|cevap|odpowiedź|ответ|voto"
-    "|đáp án|उत्तर|الإجابة"
+    "|đáp án|उत्तर|الإجابة|الجواب|jibu|svar|svaret|vastaus|válasz|odpověď|răspuns|відповідь|απάντηση|উত্তর"
+    "|คำตอบ|תשובה|پاسخ|sagot|idahun"
 )
-_UNSPACED_NOUN = "答案|答え|回答|正解|정답|답변"
+_FOREIGN_QUALITY = "richtige|korrekte|endgültige|bonne|правильный|верный|окончательный|мой|doğru|poprawna|juiste"
+_UNSPACED_NOUN = "答案|答え|回答|解答|正解|정답|답변"
 NOUN = (
     "answer|vote|label|choice|decision|recommendation|verdict|selection|prediction|position|stance|pick"
     f"|conclusion|classification|rating|{_FOREIGN_NOUN}|{_UNSPACED_NOUN}"
@@ -36,7 +38,7 @@ NOUN = (
 QUALITY = (
     r"final|correct|right|best|true|actual|updated|revised|new|current|own|overall|policy|rate|single|only"
     r"|(?:most |more )?(?:likely|appropriate|accurate|plausible|suitable|reasonable|probable|prudent|fitting)"
-    r"|closest|chosen|selected|preferred|recommended|predicted|definitive|corrected|proper|better"
+    r"|closest|chosen|selected|preferred|recommended|predicted|definitive|corrected|proper|better|short"
 )
 _ADVERB = (
     "still|now|also|again|therefore|thus|hence|then|indeed|clearly|definitely|certainly|likely|most|probably"
@@ -57,8 +59,8 @@ _I = (
 )
 
 FIELD = (
-    rf"(?:{_START}|\b(?:my|our|the|la|a|ma|mi|die|meine) |\b(?=final ))(?:(?:{QUALITY}|richtige) ){{0,3}}"
-    rf"(?:{NOUN}|(?:{QUALITY}) option)(?: (?:finale?|correct[ae]))?{_TOPIC}(?: \([^()\n]{{1,20}}\))?"
+    rf"(?:{_START}|\b(?:my|our|the|la|a|ma|mi|die|meine) |\b(?=final ))(?:(?:{QUALITY}|{_FOREIGN_QUALITY}) ){{0,3}}"
+    rf"(?:{NOUN}|(?:{QUALITY}) option)(?: (?:finale?|correct[ae]|corret?ta|akhir|đúng))?{_TOPIC}(?: \([^()\n]{{1,20}}\))?"
     rf"[\"']? ?(?:[:=|]|[—–-](?= )|(?=\n))|(?:{_UNSPACED_NOUN}) ?:|{BOX}"
 )
 """A heading for the vote: "Final answer:", a table's cell, a box."""
@@ -75,14 +77,15 @@ STATEMENT = (
     r"|(?:switch|chang|mov|shift|revis|updat)(?:e|ed|ing)?(?: my \w+)?(?: from [^.\n]{1,30}?)? to"
     rf"|(?:keep|keeping|maintain|reaffirm|confirm|stand by|stick (?:with|to)) my (?:\w+ )?(?:{NOUN})"
     r"(?: of| as| at| that)?)\b"
-    rf"|{_I} (?:think|believe) (?:it is|it's)|\bthe (?:statement|claim) is(?= (?:true|false)\b)"
+    rf"|{_START}mine(?: is\b|:)|{_I} (?:think|believe) (?:it is|it's)|\bthe (?:statement|claim) is(?= (?:true|false)\b)"
     r"|\b(?:we|the (?:fed|committee|fomc|bank)) (?:should|must|ought to)\b"
-    rf"|\band (?:(?:{_ADVERB}|will) )?(?:vote|choose|(?:go|stay|stick) with|switch to)\b"
+    rf"|\band (?:(?:{_ADVERB}|will) )?(?:vote|choose|(?:go|stay|stick) with"
+    r"|switch(?: from [^.\n]{1,30}?)? to)\b"
     rf"|{_START}(?:voting|(?:going|staying|sticking) with|(?:switching"
     rf"|changing)(?: my \w+)?(?: from [^.\n]{{1,30}}?)? to)\b"
-    rf"|\b(?:{_FOREIGN_NOUN})(?: (?:correct[ae]|corret?ta|finale?|yang benar))? (?:es|est|é|è|ist|lautet"
+    rf"|\b(?:{_FOREIGN_NOUN})(?: (?:correct[ae]|corret?ta|finale?|yang benar|đúng))? (?:là|es|est|é|è|ist|lautet"
     rf"|is|adalah)\b"
-    rf"|(?:{_UNSPACED_NOUN})(?:是|为|為|选|は|은|는)"
+    rf"|(?:{_UNSPACED_NOUN})(?:是|为|為|选|は|은|는)|故选|我选择?"
 )
 """The start of a sentence that a vote completes: "the answer is", "I stay with"."""
 
@@ -98,7 +101,7 @@ ENDORSED = (
     rf" (?:{_IS}|seems|appears)(?:, \w+,| (?:{_ADVERB}))? "
     rf"(?:(?:the|my) (?:(?:{QUALITY}) ){{1,2}}(?:{NOUN}|option|one|call|move|course|statement)\b"
     r"|(?:my (?:vote|choice|pick)|(?:the|my) answer)\b|(?:correct|right|best)(?= ?(?:[.,;:!\n]|$|because"
-    r"|since|as |here|too)))"
+    r"|since|as |here|too)))|\b (?:fits|works|matches) best\b"
 )
 """After a label: "is the best answer"."""
 
@@ -107,6 +110,19 @@ CONCLUDES = (
     rf"| matches| corresponds to)|leaving|makes|making),? (?:{_OPTION} )?|: "
 )
 """Before a label that ends a sentence: "so (C)."."""
+
+OTHER_HEADING = (
+    rf"(?:\b(?:{NOUN}|\w+ option)s?|\A\W*(?:[\w'-]+ ){{0,2}}"
+    r"(?!(?:is|be|so|therefore|thus|hence|balance|short|overall|final|option|result|solution)\b)[\w'-]+)"
+    r" ?:\s*\Z"
+)
+"""A heading that is not the vote's: "Confidence:", "Ann's vote:", "Draft answer:"."""
+
+OTHER_OBJECT = (
+    r"(?:cut|increase|decrease|reduction|easing|tightening) in "
+    rf"(?!{RATE}|\d|(?:this|order|light|line|view|response)\b)"
+)
+"""A move of something other than the rate: "a cut in spending"."""
 
 FOLLOWER = (
     r"because|since|as|given|based|due|but|and|or|so|though|although|while|despite|with|for|at|by|in|to|from"
@@ -134,7 +150,7 @@ SUPPOSITION = (
     r"|^\W*(?:should|were|had|once|when)\b|如果"
 )
 ANOTHER_TIME = (
-    r"\b(?:initially|originally|previously|earlier|at first|first glance|normally|usually|typically"
+    r"\b(?:initially|originally|previously|earlier|at first|first glance|naively|normally|usually|typically"
     r"|historically|ordinarily|eventually|later"
     r"|(?:last|next|previous|prior|first|future) (?:time|round|meeting|month|year|quarter)s?|used to)\b"
 )
@@ -181,10 +197,14 @@ AFFIRMS = (
 
 DISMISSED = (
     r"\b(?:(?:is|are|was|seems|looks|would be|be)(?: \w+ly)? (?:incorrect|wrong|false|a mistake|premature|tempting"
-    r"|unlikely|a trap|a distractor|ruled out|not (?:\w+ )?(?:correct|right|answer|it))|incorrect\b|wrong\b)|✗|❌"
+    r"|unlikely|a trap|a distractor|ruled out|not (?:\w+ )?(?:correct|right|answer|it))|incorrect\b|wrong\b)"
+    r"|✗|❌|[:—–-] ?(?:no[,.]|too \w+)"
 )
-ADDRESSES = r"\A, (?:I (?:see|agree|disagree|understand)|you|agent|that(?:'s| is) (?:a|true|fair))\b"
-"""After an opening "Yes" or "No" that replies to a peer."""
+ADDRESSES = (
+    r"\A, (?:I (?:see|agree|disagree|understand|(?:can|cannot|can't|won't) (?:help|answer|assist|say|tell)"
+    r"|(?:don't|do not) know)|(?:I'm )?sorry|you|agent|that(?:'s| is) (?:a|true|fair)|and (?:we|you))\b"
+)
+"""After an opening word that is no vote: a "Yes" to a peer, a refusal, or "Raise, and we risk a slump"."""
 
 MODAL = r"\A(?:I|we|the (?:fed|committee|fomc|bank))\b(?:'d|.* (?:would|should|must|ought)\b)"
 
@@ -195,13 +215,17 @@ RECONSIDERS = (
     r"|I (?:take (?:that|it) back|retract|withdraw|am (?:undecided|torn))"
     r"|let me (?:reconsider|rethink|re-?check|redo))"
 )
-DISOWNS = r"\b(?:that|this)(?: is|'s| was| can't be) (?:wrong|incorrect|not (?:right|correct))"
+DISOWNS = (
+    r"\b(?:that|this)(?:(?: is|'s| was) (?:wrong|incorrect|mistaken|impossible|not (?:right|correct))"
+    r"| (?:can't|cannot) be (?:right|correct)| contradicts the (?:premise|question|problem))"
+)
 TURNS = (
     r"(?:^|[.!?,] )(?:actually\b|no[,:]|oops|sorry)"
     r"|\b(?:on reflection|I was (?:wrong|mistaken)|chang(?:e|ed|ing) my (?:mind|vote|answer))"
 )
 INFERS = (
     r"\b(?:so|thus|therefore|hence|leaves|make that|I mean),? (?:it(?:'s| is| must be) )?(?:option )?\(?\Z"
+    r"|, it(?:'s| is) (?:option )?\(?\Z"
 )
 REVISES = r"\b(?:final\w*|now|updated|revised|corrected|actually|switch\w*|instead|after all)\b"
 SETTLES = rf"\b(?:I|my|so|therefore|thus|hence|conclusion|overall)\b|{BOX}"
