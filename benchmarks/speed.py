@@ -152,7 +152,9 @@ def race(name: str, folder: Path, args: argparse.Namespace) -> pd.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("logs", nargs="*", help=f"of {', '.join(SIZES)}; with --agreement, any number of votes")
+    parser.add_argument(
+        "logs", nargs="*", help=f"of {', '.join(SIZES)}; with --agreement, any number of votes"
+    )
     parser.add_argument("--peers", nargs="*", choices=[*TOOLS][1:], default=[*TOOLS][1:])
     parser.add_argument("--python", default=sys.executable, help="one that has PyMC, nutpie and CmdStanPy")
     parser.add_argument("--data", type=Path, default=logs.DATA)

@@ -25,6 +25,14 @@ def is_journal(source: object) -> bool:
         )
 
 
+def is_fit(path: str | Path) -> bool:
+    """Whether the file is in a saved fit's container format."""
+    if not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as file:
+        return file.read(4) == b"\x89HDF"
+
+
 @functools.wraps(read.read_log, assigned=("__doc__",))  # one signature and one description for both
 @unpacking(b'"hawkdove-journal"')
 def read_log(source: Any, *args: Any, **options: Any) -> Log:

@@ -34,7 +34,7 @@ _INSTRUCTS = re.compile(
 _OFFERS = re.compile(r"\b(?:vote|choose|answer):? \w+(?:, \w+)*,? or \w+", re.I)
 
 
-class Reply(NamedTuple):
+class Utterance(NamedTuple):
     """What an agent said. Only a shared chat has turns."""
 
     agent: str
@@ -72,7 +72,7 @@ def are_shared(chats: Sequence[Any]) -> bool:
     return not one_each and all(len({m.speaker for m in chat} - {None}) > 1 for chat in read)
 
 
-def replies(chats: Any, at: str, votes: Votes, agents: Collection[str] | None = None) -> list[Reply]:
+def replies(chats: Any, at: str, votes: Votes, agents: Collection[str] | None = None) -> list[Utterance]:
     """The replies in a chat per agent, or in one chat of named speakers.
 
     Args:
@@ -87,7 +87,7 @@ def replies(chats: Any, at: str, votes: Votes, agents: Collection[str] | None = 
     if not isinstance(seats, Mapping) or not all(isinstance(chat, list) for chat in seats.values()):
         raise HawkdoveError(f"{at}: the chats must be a list of messages for each agent.")
     return [
-        Reply(str(agent), number, None, text)
+        Utterance(str(agent), number, None, text)
         for agent, chat in seats.items()
         if (not _is_user(agent) if agents is None else str(agent) in agents)
         for number, text in enumerate(_own_texts(str(agent), chat, at, votes))
@@ -184,7 +184,7 @@ def _is_task(text: str, votes: Votes) -> bool:
     return "?" in text or bool(_INSTRUCTS.search(text) or _OFFERS.search(text))
 
 
-def _in_turns(said: list[_Message]) -> Iterator[Reply]:
+def _in_turns(said: list[_Message]) -> Iterator[Utterance]:
     """Speakers take turns. Unless every message gives its round, one begins when someone speaks again."""
     numbered = all(message.round is not None for message in said)
     number, spoken = 0, set[str]()
@@ -192,7 +192,9 @@ def _in_turns(said: list[_Message]) -> Iterator[Reply]:
         if name_key(message.speaker) in spoken:
             number, spoken = number + 1, set()
         spoken.add(name_key(message.speaker))
-        yield Reply(str(message.speaker), (message.round or 0) if numbered else number, turn, message.text)
+        yield Utterance(
+            str(message.speaker), (message.round or 0) if numbered else number, turn, message.text
+        )
 
 
 def _is_user(name: object) -> bool:

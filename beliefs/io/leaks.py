@@ -15,7 +15,8 @@ from beliefs.log import Log
 
 _MOVE = re.compile(
     r"(?:(?:actual|policy|interest|bank|fed|funds|ffr|fomc|mpc|target|rates?|of|in|the|bps?|pp|pct|size|code"
-    r"|(change|chg|delta|d(?= )|(?<= )(?:diff|step)|adjustment|move|action|decision|decided|outcome|result|direction))(?: |$))+"
+    r"|(change|chg|delta|d(?= )|(?<= )(?:diff|step)|adjustment"
+    r"|move|action|decision|decided|outcome|result|direction))(?: |$))+"
 )
 _NEW_RATE = re.compile(
     r"(?=.*\b(?:rate|target|ffr)\b)(?=.*\b(?:new|after|post|decided|announced)\b)"

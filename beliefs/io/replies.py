@@ -15,7 +15,7 @@ import json_repair
 
 from beliefs.io.cells import cell_text
 from beliefs.io.prose import phrases
-from beliefs.io.prose.mentions import Scale, scale_of
+from beliefs.io.prose.mentions import Vocabulary, vocabulary_of
 from beliefs.io.prose.vote import contradicts, introduces_own, prose_vote
 
 # json-repair takes more than linear time, so it gets few objects, and none that is long or deeply nested.
@@ -57,7 +57,7 @@ def read_vote(text: str, labels: Iterable[object]) -> str | None:
         text: The whole reply, with any thinking.
         labels: Those that the case allows.
     """
-    scale = scale_of(labels)
+    scale = vocabulary_of(labels)
     text = without_thinking(text)
     objects = _objects(text)
     if objects is None:
@@ -163,7 +163,7 @@ def _outside(objects: list[_Object], text: str, start: int = 0) -> str:
     return " … \n".join([*pieces, text[start:]])
 
 
-def _votes(fields: dict[str, Any], scale: Scale, depth: int = 3) -> set[str | None]:
+def _votes(fields: dict[str, Any], scale: Vocabulary, depth: int = 3) -> set[str | None]:
     """What the keys that best name a vote hold. The set is empty if there is no such key."""
     named = [(" ".join(_KEY_WORD.findall(key)).lower(), value) for key, value in fields.items()]
     for pattern in _VOTE_KEYS:
@@ -173,7 +173,7 @@ def _votes(fields: dict[str, Any], scale: Scale, depth: int = 3) -> set[str | No
     return {_value_vote(value, scale, depth) for value in inner}
 
 
-def _value_vote(value: Any, scale: Scale, depth: int) -> str | None:
+def _value_vote(value: Any, scale: Vocabulary, depth: int) -> str | None:
     if isinstance(value, list) and len(value) == 1:
         value = value[0]
     if isinstance(value, dict):

@@ -50,7 +50,7 @@ class _Chunk(BaseModel):
     text: str | None = None
 
 
-class _Message(BaseModel):
+class _ChoiceMessage(BaseModel):
     content: str | list[_Chunk] | None = None
     refusal: str | None = None
     reasoning: Any = None
@@ -70,7 +70,7 @@ class _Message(BaseModel):
 
 
 class _Choice(BaseModel):
-    message: _Message | None = None
+    message: _ChoiceMessage | None = None
     finish_reason: str | None = None
     error: Any = None
 
@@ -106,8 +106,8 @@ class Completion(BaseModel):
         return self.choices[0] if self.choices else _Choice()
 
     @property
-    def _message(self) -> _Message:
-        return self._choice.message or _Message()
+    def _message(self) -> _ChoiceMessage:
+        return self._choice.message or _ChoiceMessage()
 
     @property
     def _usage(self) -> _Usage:

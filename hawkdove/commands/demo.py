@@ -57,7 +57,7 @@ def _picture(fit: "Fit", hawks: "pd.DataFrame", path: Path) -> None:
 def main(args: argparse.Namespace) -> None:
     """Fit the bundled log, print who is a hawk and what more would do, and save a picture and a report."""
     from beliefs.results import notes_in
-    from hawkdove.reporting import REPORT
+    from hawkdove.reporting.page import REPORT
 
     args.out.mkdir(parents=True, exist_ok=True)
     picture, page = args.out / "hawkdove-demo.png", args.out / "hawkdove-demo.html"

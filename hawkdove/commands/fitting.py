@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import hawkdove
 from hawkdove.commands.reading import add_log_options, log_from
+from hawkdove.logs import is_fit
 
 if TYPE_CHECKING:
     from inference.result import Fit
@@ -47,14 +48,6 @@ def add_fit_options(parser: argparse.ArgumentParser) -> None:
 def fit_options(args: argparse.Namespace) -> dict[str, Any]:
     """The arguments of `fit` that the user gave."""
     return {name: getattr(args, name) for name in _OPTIONS if getattr(args, name) is not None}
-
-
-def is_fit(path: str | Path) -> bool:
-    """Whether the file is in a saved fit's container format."""
-    if not Path(path).is_file():
-        return False
-    with Path(path).open("rb") as file:
-        return file.read(4) == b"\x89HDF"
 
 
 def fit_from(path: str | Path, args: argparse.Namespace) -> "Fit":

@@ -28,12 +28,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> None:
     """Write the page and print its path."""
-    from hawkdove import reporting
+    from hawkdove.reporting import page
 
     refuse_inputs(args.out, args.source, args.evidence)
-    reporting.check_request(args.out.expanduser(), args.debates)
-    with reporting.remarks() as notes:
-        scores = reporting.journal_scores(args.source, args.data, args.level, args.seed)
+    page.check_request(args.out.expanduser(), args.debates)
+    with page.remarks() as notes:
+        scores = page.journal_scores(args.source, args.data, args.level, args.seed)
         if scores and args.where:
             notes.append("The scores cover the whole run, not only the rows that were fitted.")
         fit = fit_from(args.source, args)

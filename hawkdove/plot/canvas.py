@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from beliefs.caveats import Note, Remark, Said, for_readers
 from beliefs.errors import HawkdoveError
 from beliefs.results import notes_in
-from hawkdove import markup
+from hawkdove.export import markup
 from hawkdove.palette import FAINT, HAWK
 
 COLUMN = 3.4

@@ -29,15 +29,15 @@ def _draw(design: Design, size: int, rng: np.random.Generator) -> tuple[Draws, i
         )
     cases, stride = len(design.regressors), evidence_stride(design, size, size)
 
-    def revealed(points: Iterator[Point], with_cases: bool) -> dict[str, np.ndarray]:
-        batches = [target.reveal(some, rng, with_cases) for some in batched(points, BATCH)]
+    def constrained(points: Iterator[Point], with_cases: bool) -> dict[str, np.ndarray]:
+        batches = [target.constrain(some, rng, with_cases) for some in batched(points, BATCH)]
         return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
 
     noise = rng.standard_normal((size, len(metric.root)))
     whole = (metric.position(metric.noise(rng)._replace(shared=shared)) for shared in noise[::stride])
-    evidence = revealed(whole, True)["evidence"][..., :cases]
+    evidence = constrained(whole, True)["evidence"][..., :cases]
     brief = (Point(shared, np.empty((1, 0))) for shared in metric.centre.shared + noise @ metric.root.T)
-    terms = {name: values[None] for name, values in revealed(brief, False).items()}
+    terms = {name: values[None] for name, values in constrained(brief, False).items()}
     return Draws(terms, evidence[None], stride, {}), target.spec.nodes, settled
 
 

@@ -110,10 +110,10 @@ class _Run:
         self.size = self.divergences = 0
 
     def _stretch(self, chain: Chain, draws: int) -> list[dict[str, np.ndarray]]:
-        walk, batches = self.sampler.walk(chain), []
+        steps, batches = self.sampler.iterate(chain), []
         for at in range(self.size, self.size + draws, BATCH):
-            points, stats = zip(*islice(walk, min(BATCH, self.size + draws - at)), strict=True)
-            terms = self.sampler.target.reveal(points, chain.rng)
+            points, stats = zip(*islice(steps, min(BATCH, self.size + draws - at)), strict=True)
+            terms = self.sampler.target.constrain(points, chain.rng)
             evidence = terms.pop("evidence")[..., : self.cases]
             every = math.ceil(self.cases / WATCHED_CASES) if self.stride > 1 else 1
             kept = evidence[-at % self.stride :: self.stride].copy()

@@ -1,6 +1,6 @@
-"""Coordinates in which the posterior is round, so that NUTS needs few steps.
+"""The mass matrix, as whitened coordinates in which NUTS needs few steps. It starts from a Laplace approximation.
 
-Cases are independent given the shared terms, so the curvature is an arrow: a dense corner for the shared
+Cases are independent given the shared terms, so the Hessian is an arrowhead matrix: a dense corner for the shared
 terms, a small block per case, and a border that joins them. One gradient per shared term measures it all.
 """
 
@@ -14,12 +14,13 @@ from beliefs.rules import Array
 from inference.sampling.target import Point, Target, slices
 
 STEP = 1e-3
+"""Of the finite differences. A smaller one would drown in single-precision rounding, a larger in curvature."""
 PROBES = 32
 """The curvature that the residuals follow is the mean over this many draws."""
 
 
 class Metric(NamedTuple):
-    """An affine map from round coordinates to the model's."""
+    """An affine map from whitened coordinates to the model's."""
 
     centre: Point
     root: np.ndarray
@@ -29,10 +30,10 @@ class Metric(NamedTuple):
     blocks: np.ndarray
     """``[direction, direction, case]``: a square root of each residual's covariance given those."""
 
-    def position(self, round_: Point) -> Point:
-        """From round coordinates to the model's."""
-        move = self.root @ round_.shared
-        own = (self.blocks * round_.cases).sum(1)
+    def position(self, white: Point) -> Point:
+        """From whitened coordinates to the model's."""
+        move = self.root @ white.shared
+        own = (self.blocks * white.cases).sum(1)
         return Point(
             self.centre.shared + move, self.centre.cases + self.shear @ move.astype(np.float32) + own
         )
@@ -43,11 +44,11 @@ class Metric(NamedTuple):
         return gradient.shared + gradient.cases.reshape(-1).astype(np.float32) @ shear
 
     def pulled(self, gradient: Point) -> Point:
-        """A gradient in round coordinates."""
+        """A gradient in whitened coordinates."""
         return Point(self.along_shear(gradient) @ self.root, (self.blocks * gradient.cases[:, None]).sum(0))
 
     def noise(self, rng: np.random.Generator, width: float = 1.0) -> Point:
-        """A normal draw in round coordinates."""
+        """A normal draw in whitened coordinates."""
         return Point(*(width * rng.standard_normal(part.shape) for part in self.centre))
 
     def scatter(self, rng: np.random.Generator, width: float = 1.0) -> Point:
@@ -92,7 +93,7 @@ class Curvature(NamedTuple):
         return cls(*(part / (STEP * len(points)) for part in (corner, border, blocks)))
 
     def metric(self, centre: Point) -> Metric:
-        """The map that makes a Gaussian of this curvature round. No direction is much wider than its prior."""
+        """The map that whitens a Gaussian of this curvature. No direction is much wider than its prior."""
         roots = power(self.blocks, -0.5, floor=0.5)
         shear = -np.einsum("cij,jcs->ics", roots @ roots, self.border)
         marginal = self.corner + np.tensordot(self.border, shear, ([0, 1], [0, 1]))
@@ -152,11 +153,11 @@ def locate(target: Target, slack: float = 0.0) -> tuple[Target, Metric]:
     return target, Curvature.at(target, [mode]).metric(mode)
 
 
-def rounder(root: np.ndarray, moves: np.ndarray, gradients: np.ndarray) -> np.ndarray:
+def fisher_root(root: np.ndarray, moves: np.ndarray, gradients: np.ndarray) -> np.ndarray:
     """A better root of a covariance, from draws' distances from their centre and gradients, ``[draw, term]``.
 
-    The covariance is the geometric mean of the draws' and the inverse of the gradients', which is exact for
-    a Gaussian from far fewer draws than either alone needs.
+    It minimises the Fisher divergence, as nutpie does. The covariance is the geometric mean of the draws' and
+    the inverse of the gradients', which is exact for a Gaussian from far fewer draws than either alone needs.
     """
     size, trust = len(root), 5 + len(root) / 10
     spread, stiffness = (
@@ -168,11 +169,11 @@ def rounder(root: np.ndarray, moves: np.ndarray, gradients: np.ndarray) -> np.nd
 
 
 def refine(target: Target, metric: Metric, points: Sequence[Point]) -> tuple[Metric, np.ndarray, np.ndarray]:
-    """Improve a metric from draws. Also returns what `rounder` took from them."""
+    """Improve a metric from draws. Also returns what `fisher_root` took from them."""
     centre = Point(*(np.mean(part, 0) for part in zip(*points, strict=True)))
     if centre.cases.size:
         some = points[:: max(len(points) // PROBES, 1)]
         metric = Curvature.at(target, some).metric(centre)._replace(root=metric.root)
     moves = np.array([point.shared - centre.shared for point in points])
     gradients = np.array([metric.along_shear(target.energy(point)[1]) for point in points])
-    return metric._replace(centre=centre, root=rounder(metric.root, moves, gradients)), moves, gradients
+    return metric._replace(centre=centre, root=fisher_root(metric.root, moves, gradients)), moves, gradients

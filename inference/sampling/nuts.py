@@ -20,14 +20,15 @@ from inference.compiling import compiled
 from inference.model.design import Data
 from inference.model.options import Spec
 from inference.sampling import mass_matrix
-from inference.sampling.gibbs import stir
+from inference.sampling.gibbs import sweep_cases
 from inference.sampling.mass_matrix import Metric
-from inference.sampling.proposal import Guide
+from inference.sampling.proposal import Proposal
 from inference.sampling.target import BATCH, Layout, Point, Target, energy
-from inference.sampling.transport import Warp, learn
+from inference.sampling.transport import TransportMap, learn
 
 MAX_DEPTH = 9
 TUNING_DEPTH = 7
+"""Shallower trees make warm-up quicker while the mass matrix is poor, and explore less."""
 TIGHTENING = 1.5
 """See `transport.learn`. The joint form has none, since its gradients also carry the held residuals' noise."""
 CAUTION = 2.5
@@ -37,7 +38,7 @@ ROUGH = 0.8
 
 
 class State(NamedTuple):
-    """Where a chain is, in round coordinates."""
+    """Where a chain is, in whitened coordinates."""
 
     position: Array | np.ndarray
     potential: Array | np.ndarray
@@ -55,14 +56,14 @@ class Stats(NamedTuple):
 
 
 class Frame(NamedTuple):
-    """Round coordinates of the shared terms. The residuals follow those along the metric's shear."""
+    """Whitened coordinates of the shared terms. The residuals follow those along the metric's shear."""
 
     metric: Metric
-    warp: Warp
+    transport: TransportMap
 
     def point(self, position: Array, origin: Point) -> tuple[Point, Array]:
         """The model's coordinates on the way from ``origin``, and the Jacobian's log determinant up to a constant."""
-        move, volume = self.warp.move(position)
+        move, volume = self.transport.move(position)
         shared = self.metric.centre.shared + move
         follow = self.metric.shear @ (shared - origin.shared).astype(jnp.float32)
         return Point(shared, origin.cases + follow), volume
@@ -76,7 +77,7 @@ class Frame(NamedTuple):
 
 @compiled()
 def _start(frame: Frame, point: Point, value: Array, gradient: Point) -> State:
-    position = frame.warp.rounded(point.shared - frame.metric.centre.shared)
+    position = frame.transport.whiten(point.shared - frame.metric.centre.shared)
     return frame.state(position, point, lambda _: (value, gradient))
 
 
@@ -141,19 +142,24 @@ class Sampler:
     """Called after every draw."""
     rejection: float | None = None
     """The rate that the step size aims at, once tuned."""
-    guide: Guide | None = None
-    """In the joint form, `stir` runs under this before each draw."""
+    proposal: Proposal | None = None
+    """In the joint form, `sweep_cases` runs under this before each draw."""
     _stop: threading.Event = field(default_factory=threading.Event)
 
     @classmethod
     def at(cls, target: Target, metric: Metric, chains: list[Chain], tick: Callable[[], object]) -> Self:
         """Before any tuning."""
-        sampler, rng = cls(target, Frame(metric, Warp.linear(metric.root)), chains, tick), chains[0].rng
+        sampler, rng = (
+            cls(target, Frame(metric, TransportMap.linear(metric.root)), chains, tick),
+            chains[0].rng,
+        )
         if not target.spec.nodes:
-            sampler.guide = jax.device_put(Guide.of(target, [metric.scatter(rng) for _ in range(BATCH)], rng))
+            sampler.proposal = jax.device_put(
+                Proposal.of(target, [metric.scatter(rng) for _ in range(BATCH)], rng)
+            )
             # NumPyro's handlers share one stack, so the threads must find this traced.
             seed = np.zeros(2, np.uint32)
-            stir(target.spec, target.layout, target.data, sampler.guide, chains[0].point, seed)
+            sweep_cases(target.spec, target.layout, target.data, sampler.proposal, chains[0].point, seed)
         return sampler
 
     def each[T](self, work: Callable[[Chain], T]) -> list[T]:
@@ -170,14 +176,14 @@ class Sampler:
                 self._stop.set()
                 raise
 
-    def walk(self, chain: Chain, depth: int = MAX_DEPTH) -> Iterator[tuple[Point, Stats]]:
+    def iterate(self, chain: Chain, depth: int = MAX_DEPTH) -> Iterator[tuple[Point, Stats]]:
         """The chain's draws, without end."""
         target, frame, state = self.target, jax.device_put(self.frame), None
         model = target.spec, target.layout, target.data
         while not self._stop.is_set():
             seeds = chain.rng.integers(2**32, size=(2, 2), dtype=np.uint32)
-            if self.guide:
-                chain.point, state = stir(*model, self.guide, chain.point, seeds[0]), None
+            if self.proposal:
+                chain.point, state = sweep_cases(*model, self.proposal, chain.point, seeds[0]), None
             if state is None:
                 (value, _), gradient = energy(*model, chain.point)
                 state = _start(frame, chain.point, value, gradient)
@@ -189,12 +195,12 @@ class Sampler:
         raise CancelledError
 
     def _tune(self, draws: int, rejection: float) -> list[Point]:
-        """Steer the step size to a rate of rejections. Returns some of the later draws of all chains."""
+        """Adapt the step size to a rate of rejections, by Robbins-Monro. Returns some later draws."""
         stride = math.ceil(draws * len(self.chains) * max(self.frame.metric.centre.cases.size, 1) / 2e7)
 
         def tune(chain: Chain) -> tuple[list[Point], np.floating]:
             points, sizes = [], []
-            for i, (point, stats) in enumerate(islice(self.walk(chain, TUNING_DEPTH), draws)):
+            for i, (point, stats) in enumerate(islice(self.iterate(chain, TUNING_DEPTH), draws)):
                 chain.step_size *= math.exp((stats.acceptance_rate + rejection - 1) * 2 / (i + 2) ** 0.5)
                 sizes.append(chain.step_size)
                 if i >= draws // 5 and i % stride == 0:
@@ -212,10 +218,12 @@ class Sampler:
         for window in (draws // 4, draws // 2):
             points = self._tune(window, rejection)
             metric, moves, gradients = mass_matrix.refine(self.target, self.frame.metric, points)
-            self.frame = Frame(metric, learn(metric.root, moves, gradients, 0 if self.guide else TIGHTENING))
-            if self.guide and len(points) >= BATCH:
-                self.guide = jax.device_put(Guide.of(self.target, points, self.chains[0].rng))
-        size = len(self.frame.warp.root)
+            self.frame = Frame(
+                metric, learn(metric.root, moves, gradients, 0 if self.proposal else TIGHTENING)
+            )
+            if self.proposal and len(points) >= BATCH:
+                self.proposal = jax.device_put(Proposal.of(self.target, points, self.chains[0].rng))
+        size = len(self.frame.transport.root)
         if not self.rejection and self.chains[0].step_size * size**0.25 < ROUGH:
             rejection /= CAUTION
         self._tune(draws - draws // 4 - draws // 2, rejection)

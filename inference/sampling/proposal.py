@@ -1,4 +1,4 @@
-"""What warm-up has learnt about each case's evidence, for `gibbs.stir` to propose from."""
+"""A Student-t approximation to each case's posterior, fitted in warm-up, which `gibbs` proposes from."""
 
 import math
 from collections.abc import Sequence
@@ -12,13 +12,14 @@ from inference.sampling.mass_matrix import power
 from inference.sampling.target import BATCH, Point, Target, slices
 
 SWEEPS = 8
-"""Sweeps over the cases come in runs of this many."""
+"""Sweeps over the cases come in runs of this many. Longer runs share more of the cost of random numbers."""
 MOST_RUNS = 24
+"""More runs before a draw would mix the spread better, and take time from NUTS."""
 SWEEPS_A_CYCLE = 5
 """About so many sweeps renew the cases' evidence, and with it the spread given that."""
 
 
-class Guide(NamedTuple):
+class Proposal(NamedTuple):
     """Evidence is ``[free direction, case]``, in single precision."""
 
     centre: np.ndarray
@@ -38,7 +39,7 @@ class Guide(NamedTuple):
     def of(cls, target: Target, points: Sequence[Point], rng: np.random.Generator) -> Self:
         """From draws that are roughly the posterior's."""
         spec, data, free = target.spec, target.data, target.spec.axes.shape[1]
-        batches = [target.reveal(some, rng) for some in batched(points, BATCH)]
+        batches = [target.constrain(some, rng) for some in batched(points, BATCH)]
         evidence, spread = (
             np.concatenate([b[name] for b in batches]) for name in ("evidence", "case_spread")
         )

@@ -64,7 +64,9 @@ def energy(spec: Spec, layout: Layout, data: Data, point: Point) -> tuple[tuple[
 
 
 @compiled(0, 1, 2)
-def _reveal(spec: Spec, layout: Layout, cases: bool, data: Data, points: Point, seeds: np.ndarray) -> Terms:
+def _constrain(
+    spec: Spec, layout: Layout, cases: bool, data: Data, points: Point, seeds: np.ndarray
+) -> Terms:
     def one(point: Point, seed: Array) -> Terms:
         keys = jax.random.split(seed, 3)
         with (
@@ -155,13 +157,13 @@ class Target:
             np.sqrt(np.var([[t.energy(point)[0] for t in trials] for point in points], axis=1).mean())
         )
 
-    def reveal(
+    def constrain(
         self, points: Sequence[Point], rng: np.random.Generator, cases: bool = True
     ) -> dict[str, np.ndarray]:
         """The terms at up to `BATCH` points, and the cases' evidence. What was not sampled is drawn here."""
         filled = [*points, *[points[0]] * (BATCH - len(points))]
         batch = Point(*(np.stack(part) for part in zip(*filled, strict=True)))
-        terms = _reveal(
+        terms = _constrain(
             self.spec,
             self.layout,
             cases,

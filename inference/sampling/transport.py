@@ -1,8 +1,9 @@
-"""A smooth map that straightens the curved ridges and long tails of the shared terms' posterior.
+"""A transport map (Parno and Marzouk, 2018) that makes the shared terms' posterior nearly normal.
 
-Votes tell products of terms, such as a weight times the link's sharpness, so a few terms bend all the others.
-The map lets those leaders shift and stretch the rest, then skews each term. It is fitted so that the gradients
-at warm-up's draws are those of a standard normal. A poor map costs time, but never changes the posterior.
+Votes identify products of terms, such as a weight times the link's sharpness, so a few leading terms bend all the
+others into curved ridges. The map is an autoregressive affine flow on those leaders, then a skew of each term. It
+minimises the Fisher divergence from a standard normal at warm-up's draws. A poor map costs time, but never changes
+the posterior.
 """
 
 from typing import NamedTuple, Self
@@ -14,9 +15,10 @@ from jax import Array
 from scipy.optimize import minimize
 
 from inference.compiling import compiled
-from inference.sampling.mass_matrix import rounder
+from inference.sampling.mass_matrix import fisher_root
 
 LEADERS = 8
+"""More leaders straighten more ridges, and need more draws to fit."""
 POINTS = 256
 """A map is fitted to this many draws, some repeated if need be."""
 FEWEST_POINTS = 100
@@ -27,7 +29,7 @@ MOST_EXCESS = 3.0
 """More variance than this beyond a normal's comes from a few stray draws, and is not allowed for."""
 
 
-class Shape(NamedTuple):
+class Coefficients(NamedTuple):
     """The map's own numbers, each ``[term]``, or ``[leader, term]``. All zero, they leave a point as it is."""
 
     slide: Array
@@ -46,8 +48,8 @@ class Shape(NamedTuple):
         return cls(*jnp.split(numbers[:-5], 3), *numbers[-5:])
 
 
-class Warp(NamedTuple):
-    """From round coordinates to the shared terms' distance from their centre."""
+class TransportMap(NamedTuple):
+    """From whitened coordinates to the shared terms' distance from their centre."""
 
     root: np.ndarray
     """``[term, term]``: the linear map that comes first."""
@@ -58,7 +60,7 @@ class Warp(NamedTuple):
     leaders: np.ndarray
     """``[leader, term]``, one-hot. Each moves all terms but itself and the leaders before it."""
     numbers: Array | np.ndarray
-    """See `Shape`."""
+    """See `Coefficients`."""
 
     @classmethod
     def linear(cls, root: np.ndarray) -> Self:
@@ -69,17 +71,17 @@ class Warp(NamedTuple):
 
     def _led(self, plain: Array) -> tuple[Array, Array]:
         """The log of each term's stretch, and its shift. Both are all but linear far out, which keeps tails tame."""
-        shape, follows = Shape.of(self.numbers), 1 - self.leaders.cumsum(0)
+        shape, follows = Coefficients.of(self.numbers), 1 - self.leaders.cumsum(0)
         lead = self.leaders @ plain
         arc = jnp.sqrt(4 + lead**2)
         shift = lead @ (follows * shape.slide) + (2 * arc - 4) @ (follows * shape.bow)
         return (2 * lead / arc) @ (follows * shape.flare) + shape.stretch, shift + shape.shift
 
     def _hyperbola(self) -> tuple[Array, Array, Array]:
-        shape = Shape.of(self.numbers)
+        shape = Coefficients.of(self.numbers)
         return jnp.tanh(shape.skew), shape.knee, jnp.exp(2 * shape.softness)
 
-    def bent(self, plain: Array) -> tuple[Array, Array]:
+    def forward(self, plain: Array) -> tuple[Array, Array]:
         """The part that is not linear, and the log of its Jacobian's determinant."""
         (stretch, shift), (skew, knee, soft) = self._led(plain), self._hyperbola()
         past = plain * jnp.exp(stretch) + shift - knee
@@ -87,8 +89,8 @@ class Warp(NamedTuple):
         move = knee + past + skew * (arc - jnp.sqrt(soft + knee**2))
         return self.scale * move, stretch.sum() + jnp.log(1 + skew * past / arc).sum()
 
-    def straight(self, move: Array) -> Array:
-        """The inverse of `bent`. Each pass settles one more leader."""
+    def inverse(self, move: Array) -> Array:
+        """The inverse of `forward`. Each pass settles one more leader."""
         skew, knee, soft = self._hyperbola()
         level = move / self.scale - knee + skew * jnp.sqrt(soft + knee**2)
         led = knee + (level - skew * jnp.sqrt(level**2 + soft * (1 - skew**2))) / (1 - skew**2)
@@ -99,63 +101,65 @@ class Warp(NamedTuple):
 
         return jax.lax.fori_loop(0, LEADERS + 1, settle, led)
 
-    def move(self, round_: Array) -> tuple[Array, Array]:
+    def move(self, white: Array) -> tuple[Array, Array]:
         """The whole map, and the log of its Jacobian's determinant up to a constant."""
-        return self.bent(self.offset + self.root @ round_)
+        return self.forward(self.offset + self.root @ white)
 
-    def rounded(self, move: Array) -> Array:
+    def whiten(self, move: Array) -> Array:
         """The inverse of `move`."""
-        return self.inverse_root @ (self.straight(move) - self.offset)
+        return self.inverse_root @ (self.inverse(move) - self.offset)
 
 
 @compiled()
-def _misfit(warp: Warp, moves: Array, gradients: Array) -> tuple[tuple[Array, tuple[Array, Array]], Array]:
+def _misfit(
+    transport: TransportMap, moves: Array, gradients: Array
+) -> tuple[tuple[Array, tuple[Array, Array]], Array]:
     """The Fisher divergence from a normal, the draws and gradients straightened, and the divergence's gradient."""
 
     def divergence(numbers: Array) -> tuple[Array, tuple[Array, Array]]:
-        trial = warp._replace(numbers=numbers)
+        trial = transport._replace(numbers=numbers)
 
         def straightened(move: Array, gradient: Array) -> tuple[Array, Array]:
-            plain = trial.straight(move)
-            return plain, jax.vjp(trial.bent, plain)[1]((gradient, -1.0))[0]
+            plain = trial.inverse(move)
+            return plain, jax.vjp(trial.forward, plain)[1]((gradient, -1.0))[0]
 
         plain, pulls = jax.vmap(straightened)(moves, gradients)
-        return (plain @ warp.inverse_root.T - pulls @ warp.root).var(0).sum(), (plain, pulls)
+        return (plain @ transport.inverse_root.T - pulls @ transport.root).var(0).sum(), (plain, pulls)
 
-    return jax.value_and_grad(divergence, has_aux=True)(warp.numbers)
+    return jax.value_and_grad(divergence, has_aux=True)(transport.numbers)
 
 
-def learn(root: np.ndarray, moves: np.ndarray, gradients: np.ndarray, tightening: float) -> Warp:
+def learn(root: np.ndarray, moves: np.ndarray, gradients: np.ndarray, tightening: float) -> TransportMap:
     """A map from draws' distances from their centre and the gradients there, both ``[draw, term]``.
 
     ``root`` is the best linear map. The leaders are the terms along which it fails most. The divergence
     weighs long tails and steep walls alike, but chains are only as good as their slowest direction. So those
     that stay far from normal are drawn in, to the power ``tightening`` of their excess spread.
     """
-    warp, count = Warp.linear(root), min(len(moves), POINTS)
+    transport, count = TransportMap.linear(root), min(len(moves), POINTS)
     if count < FEWEST_POINTS:
-        return warp
-    errors = (moves / warp.scale) @ warp.inverse_root.T - gradients @ root
-    worst = np.argsort(-(errors @ warp.root.T).var(0))[:LEADERS]
-    warp = warp._replace(leaders=np.eye(LEADERS, len(worst)) @ np.eye(len(root))[worst])
+        return transport
+    errors = (moves / transport.scale) @ transport.inverse_root.T - gradients @ root
+    worst = np.argsort(-(errors @ transport.root.T).var(0))[:LEADERS]
+    transport = transport._replace(leaders=np.eye(LEADERS, len(worst)) @ np.eye(len(root))[worst])
     some = np.linspace(0, len(moves) - 1, POINTS).round().astype(int)
     draws = jax.device_put((moves[some], gradients[some]))
 
-    def objective(flat: np.ndarray, warp: Warp) -> tuple[float, np.ndarray]:
-        (value, _), slope = _misfit(warp._replace(numbers=flat.reshape(warp.numbers.shape)), *draws)
+    def objective(flat: np.ndarray, transport: TransportMap) -> tuple[float, np.ndarray]:
+        (value, _), slope = _misfit(transport._replace(numbers=flat.reshape(transport.numbers.shape)), *draws)
         return float(value) + RIDGE / count * flat @ flat, np.ravel(slope) + 2 * RIDGE / count * flat
 
     for _ in range(ROUNDS):
         found = minimize(
-            objective, warp.numbers.ravel(), (warp,), "L-BFGS-B", True, options={"maxiter": STEPS}
+            objective, transport.numbers.ravel(), (transport,), "L-BFGS-B", True, options={"maxiter": STEPS}
         )
         if not np.isfinite(found.fun):
-            return Warp.linear(root)
-        warp = warp._replace(numbers=found.x.reshape(warp.numbers.shape))
-        plain, pulls = map(np.asarray, _misfit(warp, *draws)[0][1])
-        linear = rounder(warp.root, plain - plain.mean(0), pulls - pulls.mean(0))
+            return TransportMap.linear(root)
+        transport = transport._replace(numbers=found.x.reshape(transport.numbers.shape))
+        plain, pulls = map(np.asarray, _misfit(transport, *draws)[0][1])
+        linear = fisher_root(transport.root, plain - plain.mean(0), pulls - pulls.mean(0))
         offset = plain.mean(0) - linear @ linear.T @ pulls.mean(0)
-        warp = warp._replace(root=linear, inverse_root=np.linalg.inv(linear), offset=offset)
-    excess, axes = np.linalg.eigh(np.cov((plain @ warp.inverse_root.T - pulls @ warp.root).T) / 2)
-    linear = warp.root @ axes * (1 + np.minimum(excess, MOST_EXCESS)) ** (tightening / 2)
-    return warp._replace(root=linear, inverse_root=np.linalg.inv(linear))
+        transport = transport._replace(root=linear, inverse_root=np.linalg.inv(linear), offset=offset)
+    excess, axes = np.linalg.eigh(np.cov((plain @ transport.inverse_root.T - pulls @ transport.root).T) / 2)
+    linear = transport.root @ axes * (1 + np.minimum(excess, MOST_EXCESS)) ** (tightening / 2)
+    return transport._replace(root=linear, inverse_root=np.linalg.inv(linear))

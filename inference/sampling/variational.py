@@ -1,4 +1,4 @@
-"""The Gaussian nearest to the posterior, by natural-gradient variational inference in round coordinates.
+"""The Gaussian nearest to the posterior, by natural-gradient variational inference in whitened coordinates.
 
 There, the best Gaussian is the one under which the gradient g has mean zero and E[g·zᵀ] is the identity.
 Each step measures both on mirrored pairs of draws, which is exact for a Gaussian posterior, and moves towards them.
@@ -32,7 +32,7 @@ def _pair(target: Target, metric: Metric, seed: int) -> tuple[Point, Point]:
 
 
 def _narrowing(excess: np.ndarray) -> np.ndarray:
-    """The factor that makes a curvature of I + excess round, taken no further than a safe step."""
+    """The factor that whitens a curvature of I + excess, taken no further than a safe step."""
     return power(np.eye(excess.shape[-1]) + excess, -0.5, floor=0.5)
 
 

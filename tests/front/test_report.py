@@ -12,8 +12,9 @@ from runs import cases
 from scripted_server import ScriptedServer
 
 import hawkdove as hd
-from hawkdove import findings, transcript
 from hawkdove.cli import main
+from hawkdove.export import findings
+from hawkdove.reporting import transcript
 
 WARNING = "THE FIT HAS NOT CONVERGED"
 QUICK = ["--chains", "2", "--draws", "40", "--warmup", "40", "--retries", "0", "--quiet"]

@@ -17,7 +17,7 @@ from pypdf import PdfReader
 
 import hawkdove as hd
 from beliefs.results import noted
-from hawkdove import prose
+from hawkdove.export import methods
 
 WARNING = "THE FIT HAS NOT CONVERGED"
 texts = st.text("ab1 _*`[]()<>|\\&;#$~!:=+-@\"',\n", min_size=1, max_size=12).filter(str.strip)
@@ -116,7 +116,7 @@ def test_methods_take_their_numbers_from_the_fit(example_fit):
 
 
 def test_methods_know_every_prior():
-    assert set(prose.PRIORS) == {term.name for term in fields(hd.Priors)}
+    assert set(methods.PRIORS) == {term.name for term in fields(hd.Priors)}
 
 
 @pytest.mark.slow

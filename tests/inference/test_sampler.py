@@ -12,8 +12,8 @@ import hawkdove as hd
 from inference.checks.refits import design_of
 from inference.model.options import Options
 from inference.sampling.convergence import assess, rhat_and_ess
-from inference.sampling.gibbs import stir
-from inference.sampling.proposal import Guide
+from inference.sampling.gibbs import sweep_cases
+from inference.sampling.proposal import Proposal
 from inference.sampling.target import Point, Target, slices
 
 LEANS = {"dove1": -0.4, "centre1": 0.0, "centre2": 0.1, "hawk1": 0.3}
@@ -39,11 +39,11 @@ def test_stirring_alone_samples_the_regression_and_spread_that_the_grid_gives(lo
         ranges = np.linspace(-3, 3, 25), np.linspace(-1.2, 1.2, 17), np.linspace(-0.6, 2, 18)
         raws, only = np.reshape(np.meshgrid(*ranges), (3, -1)).T, np.eye(len(grid.origin.shared))[places]
         exact = softmax([-grid.energy(grid.origin._replace(shared=raw @ only))[0] for raw in raws])
-        # A guide that knows nothing of the posterior must only cost time.
+        # A proposal that knows nothing of the posterior must only cost time.
         blind = [Point(*(rng.normal(size=part.shape) for part in joint.origin)) for _ in range(25)]
-        guide, point, drawn = Guide.of(joint, blind, rng), joint.origin, []
+        proposal, point, drawn = Proposal.of(joint, blind, rng), joint.origin, []
         for seed in rng.integers(2**32, size=(1500, 2), dtype=np.uint32):
-            point = jax.device_get(stir(joint.spec, joint.layout, joint.data, guide, point, seed))
+            point = jax.device_get(sweep_cases(joint.spec, joint.layout, joint.data, proposal, point, seed))
             drawn.append(point.shared[places])
     mean = exact @ raws
     sd = np.sqrt(exact @ (raws - mean) ** 2)

@@ -69,7 +69,7 @@ with jax.enable_x64():
     chains = [nuts.Chain(metric.scatter(own, 0.1), own, 1e-3) for own in rng.spawn(2)]
     sampler = nuts.Sampler.at(target, metric, chains, lambda: None)
     for depth in (2, 9):
-        sampler.each(lambda chain: next(sampler.walk(chain, depth)))
+        sampler.each(lambda chain: next(sampler.iterate(chain, depth)))
         print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
 """
 

@@ -1,4 +1,4 @@
-"""The map to round coordinates is exact whatever its numbers, and learns a ridge and a tail."""
+"""The map to whitened coordinates is exact whatever its numbers, and learns a ridge and a tail."""
 
 import jax
 import numpy as np
@@ -7,15 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from inference.sampling import transport
-from inference.sampling.mass_matrix import rounder
-from inference.sampling.transport import LEADERS, Warp
+from inference.sampling.mass_matrix import fisher_root
+from inference.sampling.transport import LEADERS, TransportMap
 
 
 @jax.jit
-def there_and_back(warp, position):
-    move, volume = warp.move(position)
-    jacobian = jax.jacfwd(lambda at: warp.move(at)[0])(position)
-    return warp.rounded(move), volume, jacobian
+def there_and_back(transport, position):
+    move, volume = transport.move(position)
+    jacobian = jax.jacfwd(lambda at: transport.move(at)[0])(position)
+    return transport.whiten(move), volume, jacobian
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
@@ -23,15 +23,15 @@ def there_and_back(warp, position):
 def test_any_map_is_inverted_and_its_volume_is_its_jacobians(seed, size):
     rng = np.random.default_rng(seed)
     root = np.eye(size) + rng.normal(0, 0.1, (size, size))
-    warp = Warp.linear(root)
-    warp = warp._replace(
+    transport = TransportMap.linear(root)
+    transport = transport._replace(
         leaders=np.eye(LEADERS, size)[:, rng.permutation(size)],
-        numbers=rng.normal(0, 0.3, warp.numbers.shape),
+        numbers=rng.normal(0, 0.3, transport.numbers.shape),
         offset=rng.normal(size=size),
     )
     position = rng.normal(0, 2, size)
     with jax.enable_x64():
-        back, volume, jacobian = jax.device_get(there_and_back(warp, position))
+        back, volume, jacobian = jax.device_get(there_and_back(transport, position))
     assert back == pytest.approx(position, abs=1e-6)
     assert volume == pytest.approx(np.linalg.slogdet(jacobian)[1] - np.linalg.slogdet(root)[1], abs=1e-6)
 
@@ -48,8 +48,8 @@ def test_a_ridge_and_a_funnel_are_straightened_on_fresh_draws():
     rng = np.random.default_rng(0)
     (draws, gradients), (fresh, fresh_gradients) = banana(rng, 256), banana(rng, 2000)
     centre = draws.mean(0)
-    root = rounder(np.linalg.cholesky(np.cov(draws.T)), draws - centre, gradients)
+    root = fisher_root(np.linalg.cholesky(np.cov(draws.T)), draws - centre, gradients)
     with jax.enable_x64():
-        maps = Warp.linear(root), transport.learn(root, draws - centre, gradients, 0)
+        maps = TransportMap.linear(root), transport.learn(root, draws - centre, gradients, 0)
         before, after = (float(transport._misfit(m, fresh - centre, fresh_gradients)[0][0]) for m in maps)
     assert after < before / 4

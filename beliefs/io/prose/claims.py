@@ -17,7 +17,7 @@ from beliefs.io.prose.context import (
     sentence_before,
     under_peers_name,
 )
-from beliefs.io.prose.mentions import Scale, past_closers
+from beliefs.io.prose.mentions import Vocabulary, past_closers
 from beliefs.io.prose.patterns import compiled, first, has, last, without
 
 _OPENS = r"(?:(?:option|choice) )?[(\[\"']{0,2}"
@@ -51,13 +51,13 @@ class Claim:
     """Whether the writer only would, or says what should be done."""
 
 
-def statements(text: str, scale: Scale) -> list[Claim]:
+def statements(text: str, scale: Vocabulary) -> list[Claim]:
     """The answers that the text announces, in order."""
     kinds = (_HEADED, _STATED, _ENDORSED, _SIGNED_OFF)
     return sorted((claim for kind in kinds for claim in _claims(kind, text, scale)), key=lambda c: c.end)
 
 
-def hints(text: str, scale: Scale) -> list[Claim]:
+def hints(text: str, scale: Vocabulary) -> list[Claim]:
     """The labels that the text sets apart without announcing them, in order."""
     kinds = [_OPENING, _LISTED, _CONCLUDED, _PREDICATE]
     in_brackets = {scale.exactly(found[1]) for found in compiled(rf"({scale.pattern})[)\]]").finditer(text)}
@@ -66,7 +66,7 @@ def hints(text: str, scale: Scale) -> list[Claim]:
     return sorted((claim for kind in kinds for claim in _claims(kind, text, scale)), key=lambda c: c.end)
 
 
-def _claims(kind: tuple[str, str], text: str, scale: Scale) -> Iterator[Claim]:
+def _claims(kind: tuple[str, str], text: str, scale: Vocabulary) -> Iterator[Claim]:
     for match in compiled(rf"{kind[0]}(?!{_ARTICLE})(?P<label>{scale.pattern}){kind[1]}").finditer(text):
         start, end = match.span("label")
         label = scale.exactly(match["label"])
@@ -116,7 +116,7 @@ def _concludes(lead: str, wording: str) -> bool:
     return not distanced(lead)
 
 
-def _is_single(label: str, text: str, start: int, end: int, scale: Scale) -> bool:
+def _is_single(label: str, text: str, start: int, end: int, scale: Vocabulary) -> bool:
     """Whether no other answer is offered with it, as in "A or C"."""
     following = first(phrases.SENTENCE_END, text[end : end + 80])
     joined = compiled(

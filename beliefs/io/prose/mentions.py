@@ -54,7 +54,7 @@ def _key(name: str) -> str | float:
     return float(name.replace(",", "")) if re.fullmatch(_NUMBER, name) else name_key(name).replace("_", " ")
 
 
-class Scale:
+class Vocabulary:
     """A case's labels, and how text may spell them.
 
     `pattern` also matches answers that the case does not allow, such as another letter or "none of these",
@@ -121,9 +121,9 @@ def past_closers(text: str, position: int) -> int:
     return closers.end() if closers else position
 
 
-_scale = lru_cache(256)(Scale)
+_vocabulary = lru_cache(256)(Vocabulary)
 
 
-def scale_of(labels: Iterable[object]) -> Scale:
+def vocabulary_of(labels: Iterable[object]) -> Vocabulary:
     """The scale of these labels, compiled once."""
-    return _scale(tuple(filter(None, map(cell_text, labels))))
+    return _vocabulary(tuple(filter(None, map(cell_text, labels))))

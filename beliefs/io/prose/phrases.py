@@ -29,7 +29,9 @@ _FOREIGN_NOUN = (
     "|đáp án|उत्तर|الإجابة|الجواب|jibu|svar|svaret|vastaus|válasz|odpověď|răspuns|відповідь|απάντηση|উত্তর"
     "|คำตอบ|תשובה|پاسخ|sagot|idahun"
 )
-_FOREIGN_QUALITY = "richtige|korrekte|endgültige|bonne|правильный|верный|окончательный|мой|doğru|poprawna|juiste"
+_FOREIGN_QUALITY = (
+    "richtige|korrekte|endgültige|bonne|правильный|верный|окончательный|мой|doğru|poprawna|juiste"
+)
 _UNSPACED_NOUN = "答案|答え|回答|解答|正解|정답|답변"
 NOUN = (
     "answer|vote|label|choice|decision|recommendation|verdict|selection|prediction|position|stance|pick"
@@ -60,7 +62,8 @@ _I = (
 
 FIELD = (
     rf"(?:{_START}|\b(?:my|our|the|la|a|ma|mi|die|meine) |\b(?=final ))(?:(?:{QUALITY}|{_FOREIGN_QUALITY}) ){{0,3}}"
-    rf"(?:{NOUN}|(?:{QUALITY}) option)(?: (?:finale?|correct[ae]|corret?ta|akhir|đúng))?{_TOPIC}(?: \([^()\n]{{1,20}}\))?"
+    rf"(?:{NOUN}|(?:{QUALITY}) option)(?: (?:finale?|correct[ae]|corret?ta|akhir|đúng))?"
+    rf"{_TOPIC}(?: \([^()\n]{{1,20}}\))?"
     rf"[\"']? ?(?:[:=|]|[—–-](?= )|(?=\n))|(?:{_UNSPACED_NOUN}) ?:|{BOX}"
 )
 """A heading for the vote: "Final answer:", a table's cell, a box."""

@@ -5,13 +5,13 @@ import re
 from beliefs.io.prose import phrases
 from beliefs.io.prose.claims import Claim, hints, statements
 from beliefs.io.prose.context import REACH, distanced, sentence_before
-from beliefs.io.prose.mentions import Scale, past_closers, plain
+from beliefs.io.prose.mentions import Vocabulary, past_closers, plain
 from beliefs.io.prose.patterns import compiled, has, without
 
 _QUOTATION = re.compile(r"\"[^\"\n]{1,600}\"|(?<!\w)'\w[^'\n]{1,200}'(?!\w)")
 
 
-def prose_vote(text: str, scale: Scale) -> str | None:
+def prose_vote(text: str, scale: Vocabulary) -> str | None:
     """The label that the text settles on, or else the only one that it sets apart."""
     text = plain(text)
     if (label := scale.exactly(text.rstrip("."))) is not None:
@@ -28,7 +28,7 @@ def prose_vote(text: str, scale: Scale) -> str | None:
     return None if _retracted(text[final.end :], final.label, scale) else final.label
 
 
-def contradicts(text: str, label: str, scale: Scale) -> bool:
+def contradicts(text: str, label: str, scale: Vocabulary) -> bool:
     """Whether the text that follows a vote states another one, or takes it back."""
     text = _unquoted(plain(text))
     other = any(claim.label != label and not claim.modal for claim in statements(text, scale))
@@ -88,7 +88,7 @@ def _overrules(claim: Claim, rival: Claim, text: str) -> bool:
     return has(rf"{phrases.REVISES}|{phrases.SETTLES}", sentence)
 
 
-def _retracted(rest: str, label: str, scale: Scale) -> bool:
+def _retracted(rest: str, label: str, scale: Vocabulary) -> bool:
     """Whether the text after a vote takes it back, or moves on to another label."""
     next_sentence = rf"\A[^.!\n]{{0,80}}[.!\n] ?(?:\w+,? ){{0,2}}(?:{phrases.DISOWNS})"
     if has(rf"(?:^|[.!?] |\bbut )(?:\w+,? )?(?:{phrases.RECONSIDERS})", rest) or has(next_sentence, rest):

@@ -13,10 +13,11 @@ from matplotlib.figure import Figure
 
 from beliefs.caveats import for_readers
 from beliefs.results import notes_in
-from hawkdove import findings, plot
+from hawkdove import plot
+from hawkdove.export import findings
+from hawkdove.export.tables import Grid, frame_of, grid
 from hawkdove.plot.beliefs import debate_of, liveliest, mean_moves, untested_members
 from hawkdove.plot.members import about_leans
-from hawkdove.tables import Grid, frame_of, grid
 from inference.analysis.attribution import attribution
 
 if TYPE_CHECKING:

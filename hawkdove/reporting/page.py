@@ -13,8 +13,7 @@ from beliefs.errors import HawkdoveError, whole
 from beliefs.log import Log
 from beliefs.results import tails
 from beliefs.rules import Protocol, Stop
-from hawkdove.commands.fitting import is_fit
-from hawkdove.logs import is_journal
+from hawkdove.logs import is_fit, is_journal
 
 if TYPE_CHECKING:
     from inference.result import Fit
@@ -117,7 +116,7 @@ def _render(**facts: Any) -> str:
     from hawkdove.palette import colours
 
     pages = jinja2.Environment(
-        loader=jinja2.PackageLoader("hawkdove"),
+        loader=jinja2.PackageLoader("hawkdove.reporting"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -152,9 +151,10 @@ def report(
         stop: The stop rule to simulate, where the log's cannot be reproduced.
         options: Passed to `fit`.
     """
-    from hawkdove import prose, sections, transcript
+    from hawkdove.export import methods
     from hawkdove.plot.beliefs import switches
     from hawkdove.plot.canvas import offscreen
+    from hawkdove.reporting import sections, transcript
 
     path = Path(out).expanduser()
     check_request(path, debates)
@@ -185,8 +185,8 @@ def report(
         level=level,
         sections=parts,
         transcripts=transcript.transcripts(fit, beliefs, *counts, debates),
-        data=prose.data(fit),
-        methods=prose.methods(fit),
+        data=methods.data(fit),
+        methods=methods.methods(fit),
     )
     with outputs.replacing(path, REPORT) as draft:
         draft.write_text(page, "utf-8", errors="replace")

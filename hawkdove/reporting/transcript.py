@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from hawkdove.findings import count
+from hawkdove.export.findings import count
 from hawkdove.plot.beliefs import liveliest
 from hawkdove.plot.members import stance_words
 from inference.model.draws import stance_names

@@ -15,7 +15,7 @@ import pandas as pd
 from beliefs.caveats import concerning
 from beliefs.errors import HawkdoveError, listing, unknown, whole
 from beliefs.results import noted, notes_in
-from hawkdove import markup, table_files
+from hawkdove.export import markup, table_files
 
 _SUFFIXES = {".tex": "latex", ".md": "markdown", ".csv": "csv"}
 _HEADINGS = {"p_hawkish": "P(hawkish)", "p_value": "p", "f1": "F1", "mse": "MSE", "hold_mse": "Hold MSE"}

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, Literal
 
 from beliefs.errors import unknown
-from hawkdove import markup
-from hawkdove.findings import count, series
-from hawkdove.tables import Text
+from hawkdove.export import markup
+from hawkdove.export.findings import count, series
+from hawkdove.export.tables import Text
 from inference.model import hierarchy
 from inference.model.priors import UNORDERED_UNIT
 from inference.model.terms import TERMS, WEIGHTS

@@ -1,0 +1,1 @@
+"""Results as tables and sentences, in LaTeX, Markdown and CSV."""
