@@ -76,7 +76,7 @@ transformed parameters {
     evidence_weight[1] = positive(prior_evidence_weight, z_talk[9]);
     persona_weight[1] = positive(prior_persona_weight, z_talk[10]);
     crowding[1] = Phi(inv_Phi(prior_crowding[1]) + prior_crowding[2] * z_talk[11]);
-    fading[1] = prior_fading[1] + prior_fading[2] * z_talk[12];
+    fading[1] = positive(prior_fading, z_talk[12]);
   }
 }
 model {

@@ -65,7 +65,7 @@ def build(d):
         openness = keep("openness", d.prior_openness[0] * unit_softplus(openness))
         stubbornness = plain("stubbornness") + pooled("stubbornness", spreads[2], spreads[3])
         crowding = keep("crowding", pm.math.invprobit(plain("crowding", link=ndtri)))
-        faded = keep("fading", plain("fading")) * d.log_round[:, None]
+        faded = keep("fading", positive("fading")) * d.log_round[:, None]
         crowd = pt.exp(-crowding * np.log(np.maximum(heard, 1) / d.usual_peers) - faded)
         counts = openness[d.agent][:, None] * crowd * d.peers
         counts += keep("stubbornness", stubbornness)[d.agent][:, None] * d.own

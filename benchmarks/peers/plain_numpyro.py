@@ -69,7 +69,7 @@ def model(d):
         openness = keep("openness", d.prior_openness[0] * unit_softplus(openness))
         stubbornness = keep("stubbornness", plain("stubbornness") + pooled("stubbornness", *spreads[2:]))
         crowding = keep("crowding", ndtr(plain("crowding", link=ndtri)))
-        faded = keep("fading", plain("fading")) * d.log_round[:, None]
+        faded = keep("fading", positive("fading")) * d.log_round[:, None]
         crowd = jnp.exp(-crowding * np.log(np.maximum(heard, 1) / d.usual_peers) - faded)
         counts = openness[d.agent, None] * crowd * d.peers + stubbornness[d.agent, None] * d.own
         counts += keep("anchoring", plain("anchoring")) * d.switch
