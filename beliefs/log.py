@@ -107,7 +107,10 @@ class Log:
         """Which labels each case allows, ``[label, case]``."""
         if "options" not in self._votes:
             return np.ones((len(self.labels), len(self.cases)), bool)
-        options = self._votes.groupby("case", sort=False)["options"].first()
+        return self.marked(self._votes.groupby("case", sort=False)["options"].first())
+
+    def marked(self, options: pd.Series) -> np.ndarray:
+        """Cells of the column ``options`` as ``[label, cell]``. An empty one allows every label."""
         marks = options.fillna("|".join(self.labels)).str.get_dummies("|")
         return marks.reindex(columns=list(self.labels), fill_value=0).to_numpy(bool).T
 

@@ -41,6 +41,11 @@ class Protocol:
         if self.decision == "chair" and not chair:
             raise HawkdoveError("A casting vote needs a chair: name the agent with chair=.")
 
+    def tie_rule(self, ordered: bool) -> str:
+        """How `decide` settles a tie, in words."""
+        rule = "the median vote wins, or the label nearest the centre" if ordered else "tied labels share it"
+        return f"the chair casts the deciding vote, or else {rule}" if self.decision == "chair" else rule
+
 
 def unanimous(counts: Array, missing: Array = 0) -> Array:
     """Whether all agree. The stop rule also passes how many members' last vote is ``missing``, and waits for those."""

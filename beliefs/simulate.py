@@ -57,6 +57,8 @@ class Debates(NamedTuple):
 
     votes: Array
     """``[round, seat, debate]``: each member's last vote as of that round."""
+    final: Array
+    """``[seat, debate]``: each member's latest readable vote."""
     decision: Array
     """``[label, debate]``"""
     unanimous: Array
@@ -64,7 +66,7 @@ class Debates(NamedTuple):
     tied: Array
     rounds: Array
     watched: Array
-    """``[round, seat, debate]``: the number that the ``adjust`` hook gave each freely cast vote, else −1."""
+    """``[round, seat, debate]``: the number that the ``watch`` hook gave each freely cast vote, else −1."""
 
 
 class _State(NamedTuple):
@@ -83,8 +85,8 @@ class _State(NamedTuple):
 
 type _Round = tuple[Array, Array, Array]
 """The last votes, what was watched, and whether the round was played."""
-type Adjust = Callable[[Traits, Heard, Array], tuple[Traits, Array]]
-"""From a member's traits, what it has heard and the round, to the traits that vote and a number to record."""
+type Watch = Callable[[Heard, Array], Array]
+"""From what members have heard and the round, to a number to record for each vote."""
 
 
 def _heard(memory: Memory, voice: Array, hears: Array | None, labels: int, round_: Array) -> Heard:
@@ -98,11 +100,14 @@ def _heard(memory: Memory, voice: Array, hears: Array | None, labels: int, round
     return hear(memory, peers, count, round_, labels)
 
 
-def _uniforms(key: Array, agenda: Agenda) -> Array:
-    """A number in [0, 1) for each round, agent and debate, whoever else sits there. One hash serves two rounds."""
-    keys = jax.vmap(partial(jax.random.fold_in, key))(jnp.arange((len(agenda.turn) + 1) // 2))
-    words = threefry2x32_p.bind(*jnp.broadcast_arrays(*keys.T[..., None, None], agenda.agent, agenda.debate))
-    bits = jnp.stack(words, 1).reshape(-1, *agenda.agent.shape)
+def uniforms(key: Array, rounds: int, agent: Array, debate: Array) -> Array:
+    """A number in [0, 1) for each round, agent and debate, whoever else sits there. One hash serves two rounds.
+
+    These are common random numbers: two committees that share a member give it the same luck.
+    """
+    keys = jax.vmap(partial(jax.random.fold_in, key))(jnp.arange((rounds + 1) // 2))
+    words = threefry2x32_p.bind(*jnp.broadcast_arrays(*keys.T[..., None, None], agent, debate))
+    bits = jnp.stack(words, 1).reshape(-1, *agent.shape)
     return (bits >> 8).astype(jnp.float32) / 2**24
 
 
@@ -123,10 +128,10 @@ def simulate(
     evidence: Array,
     agenda: Agenda,
     how: Rules,
-    adjust: Adjust,
+    watch: Watch,
 ) -> Debates:
     """Run every debate once. ``key`` is two 32-bit words, and ``voice`` each seat's weight with its peers."""
-    labels, uniforms = scale.emission.shape[1], _uniforms(key, agenda)
+    labels, luck = scale.emission.shape[1], uniforms(key, len(agenda.turn), agenda.agent, agenda.debate)
     allowed = None if agenda.allowed is None else agenda.allowed[:, None]
 
     def cast(belief: Belief, round_: Array, uniform: Array) -> Array:
@@ -136,12 +141,11 @@ def simulate(
 
     def play_turn(round_: Array, uniform: Array, running: Array, turn: Array, state: _State) -> _State:
         heard = _heard(state.memory, voice, agenda.hears, labels, round_)
-        voter, watched = adjust(traits, heard, round_)
-        vote = cast(update.belief(scale, voter, evidence, heard, allowed), round_, uniform)
+        vote = cast(update.belief(scale, traits, evidence, heard, allowed), round_, uniform)
         speaks = running & (agenda.turn[round_] == turn)
         state = state.after(vote, speaks, round_ >= how.heard_from)
         return state._replace(
-            watched=jnp.where(speaks & (agenda.script[round_] == FREE), watched, state.watched)
+            watched=jnp.where(speaks & (agenda.script[round_] == FREE), watch(heard, round_), state.watched)
         )
 
     def close(round_: Array, state: _State, running: Array) -> tuple[tuple[_State, Array], _Round]:
@@ -152,7 +156,7 @@ def simulate(
 
     def play_round(carry: tuple[_State, Array], round_: Array) -> tuple[tuple[_State, Array], _Round]:
         (state, running), turns = carry, agenda.turn[round_].max().astype(jnp.int32) + 1
-        step = partial(play_turn, round_, uniforms[round_], running)
+        step = partial(play_turn, round_, luck[round_], running)
         state = jax.lax.fori_loop(0, turns, step, state._replace(watched=jnp.full_like(state.watched, -1)))
         return close(round_, state, running)
 
@@ -160,7 +164,7 @@ def simulate(
     state = _State(Memory(silence, silence, silence), silence, jnp.full(silence.shape, -1, jnp.int16))
     carry, record = (state, jnp.ones(agenda.debate.shape, bool)), []
     if how.blind_opening:
-        vote = cast(update.unaided(scale, traits.lean, evidence, allowed), 0, uniforms[0])
+        vote = cast(update.unaided(scale, traits.lean, evidence, allowed), 0, luck[0])
         carry, opening = close(0, state.after(vote, agenda.turn[0] == 0, how.heard_from == 0), carry[1])
         record.append(jax.tree.map(lambda part: part[None], opening))
     (state, _), later = jax.lax.scan(play_round, carry, jnp.arange(len(record), len(agenda.turn)))
@@ -168,4 +172,5 @@ def simulate(
     final = one_hot(state.readable, labels)
     counts = barrier(final.sum(1))
     decision = rules.decide(counts, how.decision, how.ordered, (final * agenda.chair).sum(1))
-    return Debates(votes, decision, rules.unanimous(counts), rules.tied(counts), played.sum(0), watched)
+    agreed, tied = rules.unanimous(counts), rules.tied(counts)
+    return Debates(votes, state.readable, decision, agreed, tied, played.sum(0), watched)

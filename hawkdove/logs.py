@@ -12,7 +12,12 @@ from beliefs.io import read
 from beliefs.io.files import unpacking
 from beliefs.log import Log
 
-_EXAMPLES = ("seven", "seven_plus_hawk")
+MORE_HAWKS = ("five_plus_one_hawk", "five_plus_two_hawks", "five_plus_three_hawks")
+_EXAMPLES = {
+    **dict.fromkeys(["seven", "seven_plus_hawk"], "."),
+    **dict.fromkeys(["five", *MORE_HAWKS], "close_calls"),
+}
+"""Each bundled log's folder."""
 
 
 def is_journal(source: object) -> bool:
@@ -46,8 +51,12 @@ def read_log(source: Any, *args: Any, **options: Any) -> Log:
 
 
 def example_log(name: str = "seven") -> Log:
-    """Model-labelled debates on 60 FOMC meetings, with their evidence: ``seven`` or ``seven_plus_hawk``."""
+    """Model-labelled debates, with their evidence.
+
+    ``seven`` and ``seven_plus_hawk`` are on 60 FOMC meetings. ``five``, ``five_plus_one_hawk``,
+    ``five_plus_two_hawks`` and ``five_plus_three_hawks`` are on 60 invented economies.
+    """
     if name not in _EXAMPLES:
         raise unknown("example", name, _EXAMPLES)
-    folder = Path(__file__).parent / "example"
+    folder = Path(__file__).parent / "example" / _EXAMPLES[name]
     return read.read_log(folder / f"{name}.csv", evidence=folder / "evidence.csv")

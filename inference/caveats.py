@@ -96,6 +96,43 @@ class Extrapolated(Caveat):
 
 
 @dataclass(frozen=True)
+class RestsOnTies(Caveat):
+    """This share of a scenario's changed decisions comes from tied votes, which this rule settles."""
+
+    share: float
+    rule: str
+
+    def __str__(self) -> str:
+        return f"{self.share:.0%} of the changed decisions rest on the tie rule: {self.rule}."
+
+    @classmethod
+    def merged(cls, caveats: Sequence[Self]) -> list[Caveat]:
+        """One sentence with the largest share."""
+        most = max(caveats, key=lambda caveat: caveat.share)
+        return [Remark(f"Up to {most}")] if len(caveats) > 1 else [most]
+
+    @classmethod
+    def across(cls, parts: Sequence[tuple[tuple[str, ...], Self]]) -> list[Caveat]:
+        """Every part's share in one sentence."""
+        shares = ", ".join(f"{caveat.share:.0%} at {', '.join(names)}" for names, caveat in parts)
+        return [Remark(f"Changed decisions that rest on the tie rule ({parts[0][1].rule}): {shares}.")]
+
+
+@dataclass(frozen=True)
+class Corrected(Caveat):
+    """A pilot's real reruns have corrected a prediction."""
+
+    rerun: int
+    meetings: int
+
+    def __str__(self) -> str:
+        return (
+            f"Corrected by real reruns of {self.rerun:,} of the {self.meetings:,} meetings. "
+            "The figures estimate a rerun of them all, against the log."
+        )
+
+
+@dataclass(frozen=True)
 class BeyondRange(Caveat):
     """A regressor lies outside the range that was fitted."""
 

@@ -214,8 +214,9 @@ def _log_likelihood(draws: Terms, data: Data) -> Array:
     )
 
 
-def log_likelihood(design: Design, draws: dict[str, np.ndarray]) -> np.ndarray:
-    """log P(vote | terms, its case's evidence), ``[draw, readable vote]``."""
-    return np.hstack(
-        [np.asarray(_log_likelihood(draws, data))[:, :size] for data, size in design.chunks(design.readable)]
-    )
+def log_likelihood(
+    design: Design, draws: dict[str, np.ndarray], rows: np.ndarray | None = None
+) -> np.ndarray:
+    """log P(vote | terms, its case's evidence), ``[draw, row]``, by default for all readable rows."""
+    chunks = design.chunks(design.readable if rows is None else rows)
+    return np.hstack([np.asarray(_log_likelihood(draws, data))[:, :size] for data, size in chunks])

@@ -11,6 +11,7 @@ from beliefs.io.cells import EMPTY_MARKS, each, folded_text, name_key, refuse
 from beliefs.io.columns import UNNAMED, Columns, column_key, find_column
 from beliefs.io.dates import find_dates, iso_if_dates, possible_days
 from beliefs.io.files import Source, source_name
+from beliefs.io.labels import to_options
 from beliefs.io.leaks import without_answers
 from beliefs.io.numbers import share_of_figures, share_of_numbers, to_numbers
 from beliefs.io.structure import constant_within, identifiers
@@ -36,8 +37,26 @@ def read_evidence(
     Cases are named by a column ``case``, ``meeting`` or ``date``, or by the frame's index, or else numbered.
     With ``like``, a log or its evidence, the result has exactly its columns, of the same kinds.
     """
+    return _new_cases(source, like, columns or {})[0]
+
+
+def read_new_cases(source: Source, log: Log) -> tuple[pd.DataFrame, pd.Series | None]:
+    """`read_evidence` in the form of a log's, and each case's ``options`` if the table has that column."""
+    evidence, rows = _new_cases(source, log, {})
+    for name in rows:
+        if column_key(name) == "options":
+            where = source_name(source)
+            options = pd.DataFrame({"options": to_options(rows[name], log.labels, where)})
+            return evidence, _per_case(options, rows["case"].array, where)["options"]
+    return evidence, None
+
+
+def _new_cases(
+    source: Source, like: Log | pd.DataFrame | None, columns: Columns
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The evidence, and the table's rows with their ``case``."""
     where = source_name(source)
-    table, keys, content = _opened(source, columns or {})
+    table, keys, content = _opened(source, columns)
     model = like.evidence if isinstance(like, Log) else like
     if keys:
         refuse(table[keys[0]].isna(), table[keys[0]], where, "is empty. Name the case.")
@@ -48,7 +67,7 @@ def read_evidence(
         cells = {name: table[find_column(table, name, where)] for name in model.columns}
         numeric = model.select_dtypes("number").columns
         values = pd.DataFrame({n: _indicator(c, where) if n in numeric else c for n, c in cells.items()})
-    return _per_case(values, cases.array, where)
+    return _per_case(values, cases.array, where), table.assign(case=cases.array)
 
 
 def evidence_for(log: Log, source: Source, columns: Columns) -> pd.DataFrame | None:

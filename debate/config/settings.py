@@ -30,7 +30,9 @@ type Script = str | list[str] | dict[str, str | list[str]]
 """A confederate's votes: one label, one for each round (the last repeats), or either of these per case."""
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Names = Annotated[list[Name], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Names = Annotated[
+    list[Name], BeforeValidator(lambda value: [str(value)] if isinstance(value, str | Path) else value)
+]
 Place = Annotated[Path, AfterValidator(Path.expanduser)]
 _TYPE_NAME = re.compile(r"\[|^constrained-|^(?:str|date)$")
 """The parts of a validation error's location that are no keys."""
@@ -157,6 +159,7 @@ class Settings(ModelSettings, CommitteeSettings, Limits):
     grid: GridSettings = GridSettings()
     recall: bool = False
     reuse: Place | None = None
+    meetings: Names | None = None
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -84,6 +84,8 @@ class Study(Frozen):
     arms: list[Arm]
     templates: dict[str, str]
     cases: list[Briefing]
+    only: list[str] | None = None
+    """The meetings to hold, if not all. A resumed run may hold others."""
 
     def meetings(self) -> Iterator[Meeting]:
         """Every meeting, in an order that leaves the arms level when a run stops early."""
@@ -92,6 +94,11 @@ class Study(Frozen):
                 for arm in self.arms:
                     yield self.meeting(case, arm, repeat)
 
+    def wanted(self) -> Iterator[Meeting]:
+        """The meetings to hold."""
+        only = set(self.only or ())
+        return (meeting for meeting in self.meetings() if self.only is None or meeting.name in only)
+
     def meeting(self, case: Briefing, arm: Arm, repeat: int) -> Meeting:
         """A meeting, named after its case, then its arm and repeat where there are several."""
         name = case.case + (f" {arm.name}" if len(self.arms) > 1 else "")
@@ -99,8 +106,8 @@ class Study(Frozen):
 
     @property
     def size(self) -> int:
-        """How many meetings there are."""
-        return self.repeats * len(self.cases) * len(self.arms)
+        """How many meetings there are to hold."""
+        return len(self.only) if self.only else self.repeats * len(self.cases) * len(self.arms)
 
     def allowed(self, case: Briefing) -> list[str]:
         """The labels that a case allows."""

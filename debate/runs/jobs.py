@@ -12,7 +12,7 @@ from debate.runtime.questions import Job
 def meeting_jobs(study: Study) -> Iterator[Job]:
     """One job per meeting."""
     protocol, templates = protocol_named(study.protocol), Templates(study.templates)
-    for meeting in study.meetings():
+    for meeting in study.wanted():
         hold = partial(protocol.hold, study, templates, meeting)
         yield Job(meeting.name, meeting.case.case, meeting.arm.name, meeting.repeat, hold)
 

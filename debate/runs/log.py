@@ -50,6 +50,7 @@ def read_results(path: str | Path, arm: Arms = None) -> Results:
     planned = [meeting for meeting in study.meetings() if meeting.arm.name in names]
     votes = _finished_votes(path)
     held = [meeting for meeting in planned if meeting.name in votes]
+    unfinished = sum(meeting.arm.name in names and meeting.name not in votes for meeting in study.wanted())
     if not held:
         raise HawkdoveError(f"{path} has no finished meeting yet. {_ADVICE}")
     frame = _frame(study, [row for meeting in held for row in _rows(meeting, votes.pop(meeting.name))])
@@ -63,7 +64,7 @@ def read_results(path: str | Path, arm: Arms = None) -> Results:
         evidence if evidence.shape[1] > 1 else None,
         protocol=protocol.rules(study, [known[name] for name in names]),
     )
-    return Results(study, log, len(planned) - len(held), partial(read_calls, path))
+    return Results(study, log, unfinished, partial(read_calls, path))
 
 
 def _finished_votes(path: str | Path) -> dict[str, list[Row]]:

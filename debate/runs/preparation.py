@@ -1,13 +1,19 @@
 """From a user's settings to a checked `Study`."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from beliefs.errors import HawkdoveError, listing, unknown
+from beliefs.io.columns import find_column
+from beliefs.io.dates import iso_if_dates
 from beliefs.io.scales import dovish_first
+from beliefs.io.tables import read_table
 from debate.config.models import DEFAULTS
 from debate.config.settings import Config, Settings, read_values, validated
 from debate.config.study import Study
@@ -59,6 +65,8 @@ def make_study(settings: Settings, out: Path | None) -> Study:
         templates=templates.used_by([*setup.steps, "recall"]),
         cases=cases,
     )
+    if settings.meetings is not None:
+        study = study.model_copy(update={"only": _chosen(settings.meetings, study, reused)})
     if study.ordered and not resumed:
         _check_order(study.labels)
     _check_size(study)
@@ -72,6 +80,29 @@ def _header(path: Path | None) -> Header | None:
     with suppress(HawkdoveError):
         return read_header(path) if path and path.is_file() else None
     return None
+
+
+def _chosen(names: list[str], study: Study, reused: Header | None) -> list[str]:
+    """The meetings that these names, or a pilot's file, stand for: the run's own, the reused run's, or cases."""
+    if len(names) == 1 and names[0].lower().endswith(".csv"):
+        table = read_table(Path(names[0]).expanduser(), ["meeting"])
+        names = table[find_column(table, "meeting", names[0])].dropna().tolist()
+    if not names:
+        raise HawkdoveError("meetings lists none. Leave it out to hold them all.")
+    known: dict[str, list[str]] = defaultdict(list)
+    repeats = defaultdict(list)
+    for meeting in study.meetings():
+        known[meeting.case.case].append(meeting.name)
+        repeats[meeting.case.case, meeting.repeat].append(meeting.name)
+    if reused:
+        known |= {each.name: repeats[each.case.case, each.repeat] for each in reused.study.meetings()}
+    known |= {meeting.name: [meeting.name] for meeting in study.meetings()}
+    chosen = {}
+    for name, day in zip(names, iso_if_dates(pd.Series(names, dtype="str")), strict=True):
+        if not (meetings := known.get(name) or known.get(day)):
+            raise unknown("meeting", name, (meeting.name for meeting in study.meetings()))
+        chosen |= dict.fromkeys(meetings)
+    return list(chosen)
 
 
 def _check_order(labels: list[str]) -> None:

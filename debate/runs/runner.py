@@ -38,7 +38,7 @@ async def run_async(
     client = Client(study.models(), chosen.timeout, chosen.retries)
 
     def finished() -> int:
-        return sum(meeting.name in journal.ended for meeting in study.meetings())
+        return sum(meeting.name in journal.ended for meeting in study.wanted())
 
     def show(record: Call | End | None = None) -> None:
         retries = f", {client.retried:,} retries" if client.retried else ""

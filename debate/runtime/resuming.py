@@ -7,7 +7,7 @@ from beliefs.errors import HawkdoveError
 from debate.config.study import Study
 from debate.runtime.journal import Correction
 
-_MAY_CHANGE = {"base_url", "price", "truth", "evidence"}
+_MAY_CHANGE = {"base_url", "price", "truth", "evidence", "only"}
 """A server may move, and a price, a decision or a number may be corrected: no prompt depends on them."""
 _USERS_KEYS = (".fields", ".extra", ".script", ".parameters")
 

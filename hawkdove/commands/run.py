@@ -66,6 +66,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     study.add_argument("--add", action="append", metavar="PERSONA", help="seat another member")
     study.add_argument("--remove", action="append", metavar="NAME", help="unseat a member")
     study.add_argument("--reuse", metavar="JOURNAL", help="take the opening votes from an earlier run")
+    study.add_argument(
+        "--meetings", nargs="+", metavar="MEETING", help="hold only these, or those in a pilot's CSV file"
+    )
 
     add = parser.add_argument_group("limits, which may change on resuming").add_argument
     add("--concurrency", type=int, metavar="N", help="calls at once; default: 8")

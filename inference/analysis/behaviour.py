@@ -14,7 +14,7 @@ from beliefs.rules import Stop
 from inference.analysis.polarisation import camps, gaps
 from inference.analysis.reactions import SWITCHES, Reactions, Situations
 from inference.analysis.units import By, Measure, Names, Units
-from inference.counterfactual.aggregation import shrunk
+from inference.counterfactual.intervals import shrunk
 from inference.result import Fit, require_fit
 
 MISFIT = 0.001

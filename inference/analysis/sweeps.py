@@ -13,7 +13,7 @@ from beliefs.caveats import InParts, Note, Said, merged
 from beliefs.committee import Agent
 from beliefs.errors import HawkdoveError, whole
 from beliefs.results import Table, noted, notes_in
-from inference.counterfactual.aggregation import credible
+from inference.counterfactual.endings import ACCURACIES
 from inference.counterfactual.intervention import MOST_ADDED
 from inference.counterfactual.scenario import Scenario
 from inference.result import Fit, require_fit
@@ -86,15 +86,14 @@ def _removal(
 ) -> tuple[dict[str, float], list[Note]]:
     """One member's row, and its notes."""
     scenario = fit.what_if(remove=name, meetings=meetings, **options)
-    log, (before, after, _) = fit.log, scenario._aggregate.extra.swapaxes(0, 1)
-    change, labels = after - before, len(log.labels)
-    effects = {"changed": change[:, labels], "unanimous": change[:, labels + 1]}
-    if log.ordered:
-        effects = {"changed": effects["changed"], "shift": np.arange(labels) @ change[:, :labels]} | effects
+    effects: dict[str, dict[str, float]] = {"changed": {"changed": 1}}
+    if fit.log.ordered:
+        effects["shift"] = {label: place for place, label in enumerate(fit.log.labels)}
+    effects |= {name: {name: 1} for name in ("unanimous", *ACCURACIES) if name in scenario._measures.names}
     row: dict[str, float] = {"meetings": len(meetings)}
-    for kind, effect in effects.items():
-        low, high = credible(effect.mean(1), effect.var(1, ddof=1).mean() / effect.shape[1], level)
-        row |= {kind: effect.mean(), f"{kind}_low": low, f"{kind}_high": high}
+    for kind, weights in effects.items():
+        mean, low, high = scenario._effect(weights, level)
+        row |= {kind: mean, f"{kind}_low": max(low, 0) if kind == "changed" else low, f"{kind}_high": high}
     return row | {"outside": scenario.extrapolation()["share"]["in all"]}, scenario.notes
 
 
@@ -105,7 +104,8 @@ def influence(
 
     ``changed`` is the share of those decisions that would differ. ``shift`` is their mean move in labels,
     positive if they would be more hawkish without it. ``unanimous`` is the change in the share of unanimous
-    meetings. ``outside`` is the scenario's share outside what the log has shown. ``options`` are
+    meetings and, with right answers, ``accuracy`` and ``decision_accuracy`` are the changes in those of
+    `Scenario.summary`. ``outside`` is the scenario's share outside what the log has shown. ``options`` are
     passed to `Fit.what_if`.
     """
     require_fit(fit, "influence")

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,8 @@ from beliefs.errors import HawkdoveError, unknown, whole
 from beliefs.results import Table, noted, tails
 from inference.analysis.sweeps import copies, shaped_like
 from inference.caveats import BeyondRange
-from inference.counterfactual.aggregation import credible, differ
+from inference.counterfactual.endings import differ
+from inference.counterfactual.intervals import credible
 from inference.counterfactual.intervention import MOST_ADDED
 from inference.counterfactual.scenario import Scenario
 from inference.counterfactual.schedule import Schedule, find_meetings
@@ -103,25 +104,35 @@ class _Search:
         return Path("move", sizes, lambda _: name, lambda i: self.what_if(shift={name: sizes[i]}))
 
 
+def _decisions(scenario: Scenario) -> np.ndarray:
+    """``[label, draw, repeat]``"""
+    return np.stack([debates.decision[..., 0] for debates in scenario.debates(len(scenario.changed))], 1)
+
+
 def _outcome(scenario: Scenario, logged: np.ndarray, level: float) -> dict[str, Any]:
     """The chance that the decision differs from the logged one, and what it would most likely be instead."""
-    decisions = np.stack([debates.decision[..., 0] for debates in scenario.debates(len(scenario.changed))], 1)
-    flipped = differ(decisions, logged[:, None, None])
-    low, high = credible(flipped.mean(1), flipped.var(1, ddof=1).mean() / flipped.shape[1], level)
+    decisions, reference = _decisions(scenario), logged[:, None, None]
+    flipped = differ(decisions, reference)
+    sd = scenario._error_of(lambda debates: differ(debates.decision, reference).mean())
+    low, high = credible(flipped.mean(1), flipped.var(1, ddof=1).mean() / flipped.shape[1], level, sd).clip(
+        0, 1
+    )
     decision = scenario.fit.log.labels[(decisions.mean((1, 2)) - logged).argmax()]
     chance, caveats = flipped.mean(dtype=float), [note.caveat for note in scenario.notes]
     return {"decision": decision, "probability": chance, "low": low, "high": high, "caveats": caveats}
 
 
-def _smallest(
-    path: Path, outcome: Callable[[Scenario], dict[str, Any]], chance: float
-) -> dict[str, Any] | None:
+def _smallest(path: Path, logged: np.ndarray, level: float, chance: float) -> dict[str, Any] | None:
     """Bisect, on the view that a larger change of one kind is no less likely to flip the meeting."""
-    at, last = cache(lambda i: outcome(path.scenario(i))), len(path.sizes) - 1
-    if last < 0 or at(last)["probability"] < chance:
+
+    def flips(step: int) -> bool:
+        return differ(_decisions(path.scenario(step)), logged[:, None, None]).mean(dtype=float) >= chance
+
+    if not path.sizes or not flips(last := len(path.sizes) - 1):
         return None
-    found = bisect_left(range(last), True, key=lambda i: at(i)["probability"] >= chance)
-    return {"change": path.change, "of": path.of(found), "size": path.sizes[found], **at(found)}
+    found = bisect_left(range(last), True, key=flips)
+    outcome = _outcome(path.scenario(found), logged, level)
+    return {"change": path.change, "of": path.of(found), "size": path.sizes[found], **outcome}
 
 
 def flip(
@@ -169,9 +180,9 @@ def flip(
         *search.removals(unchanged, int(logged.argmax())),
         *search.moves(),
     ]
-    ranked, outcome = [], partial(_outcome, logged=logged, level=level)
+    ranked = []
     for path, row in zip(
-        paths, parallel_map([partial(_smallest, p, outcome, probability) for p in paths]), strict=True
+        paths, parallel_map([partial(_smallest, p, logged, level, probability) for p in paths]), strict=True
     ):
         if row:
             rank = (True, row["size"] / path.sizes[-1]) if path.change == "move" else (False, row["size"])

@@ -17,7 +17,6 @@ from beliefs.results import Table, noted, tails
 from beliefs.rules import Stop
 from inference.checks import refits
 from inference.checks.playing import logged_committee
-from inference.counterfactual.aggregation import differ, quantities
 from inference.counterfactual.intervention import logged_protocol
 from inference.counterfactual.scenario import Scenario
 from inference.counterfactual.simulated_log import as_log
@@ -112,15 +111,14 @@ def _rerun_rows(fit: Fit, truth: Terms, level: float, seed: int) -> pd.DataFrame
     """What the true terms make of a hawk, once, beside the fit's interval for such a rerun."""
     terms = {name: values[None] for name, values in truth.items() if name != "evidence"}
     oracle = replace(fit, draws=Draws(terms, truth["evidence"][None], 1, {}))
-    real = _with_hawk(oracle, fit, seed + 1).changed
-    (debates,) = real.play([0])
-    logged = fit.log.outcomes()[list(fit.log.labels)].to_numpy(np.float32)[real.schedule.meetings].T[:, None]
+    real = _with_hawk(oracle, fit, seed + 1)
+    rerun = real._measures(real.changed.ending(real.changed.play([0])[0]), real._logged.decision)
     summary = _with_hawk(fit, fit, seed + 2).summary(level)
     names = ["decisions" if name in fit.log.labels else name for name in summary.index]
     rows = pd.DataFrame(
         {
             "quantity": [f"{RERUN}: {name}" for name in names],
-            "truth": quantities(debates, differ(np.asarray(debates.decision), logged))[:, 0],
+            "truth": rerun[:, 0],
             "low": summary["rerun_low"].to_numpy(),
             "high": summary["rerun_high"].to_numpy(),
         }

@@ -10,7 +10,7 @@ from beliefs.results import Table, noted, tails
 from beliefs.rules import Stop
 from beliefs.simulate import Debates
 from inference.checks.playing import logged_committee
-from inference.counterfactual.aggregation import predictive
+from inference.counterfactual.intervals import predictive
 from inference.counterfactual.schedule import Schedule
 from inference.result import Fit
 
@@ -81,7 +81,7 @@ def check(
     def described(debates: Debates) -> np.ndarray:
         return statistics(debates.votes[:, :, 0], debates.rounds[0], len(labels))
 
-    simulated = np.array([*simulation.each(lambda some: map(described, simulation.play(some)), range(draws))])
+    simulated = np.array([*simulation.described(described, range(draws))])
     observed = statistics(
         _logged_votes(simulation.schedule), fit.log.outcomes()["rounds"].to_numpy(), len(labels)
     )

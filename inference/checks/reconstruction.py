@@ -16,10 +16,10 @@ from beliefs.committee import Agent
 from beliefs.errors import HawkdoveError, listing, unknown
 from beliefs.rules import Protocol
 from beliefs.simulate import FREE
-from inference.checks.pairing import Pairing
 from inference.counterfactual import network
 from inference.counterfactual.intervention import meeting_arms, repeats_for
 from inference.counterfactual.newcomers import draw_lineup
+from inference.counterfactual.pairing import Pairing
 from inference.counterfactual.scenario import Scenario
 from inference.counterfactual.schedule import Schedule, seats_on, undisturbed
 from inference.model.design import Design
@@ -136,6 +136,7 @@ class Reconstruction:
             "role": role,
             "turn": turn,
             "script": self._script(turn.shape),
+            "scripted": np.isin(agent, names.get_indexer(list(self.scripted))),
             "hears": None if own.hears is None else self._reseated(own.hears, len(agent)),
         }
         return before, replace(before, names=tuple(names), protocol=self.protocol, **fields)
@@ -195,7 +196,7 @@ class Reconstruction:
         """The rerun, ready to be simulated."""
         (before, after), (_, newcomers, arms), base = self._schedules, self._roles, self.unchanged.baseline
         if opening == "logged":
-            before, after = before.keeping(self._reusable[0]), after.keeping(self._reusable[1])
+            before, after = before.keeping(self._reusable[0]), after.keeping(*self._reusable)
         baseline = replace(
             base,
             schedule=before,

@@ -8,44 +8,9 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from beliefs.results import tails
 from beliefs.simulate import Debates
+from inference.counterfactual.intervals import credible
 from inference.counterfactual.simulation import Simulation
-
-
-def differ(decision: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """How much of a decision, ``[label, ...]``, differs from another. A split decision differs in part."""
-    return np.maximum(decision - other, other - decision).sum(0) / 2
-
-
-def quantities(debates: Debates, changed: np.ndarray) -> np.ndarray:
-    """``[quantity, repeat]``: each label's share, changed, unanimous, tied and rounds, over the meetings."""
-    rest = changed, debates.unanimous, debates.tied, debates.rounds
-    return np.vstack([debates.decision.mean(-1, dtype=float), *(each.mean(-1, dtype=float) for each in rest)])
-
-
-def shrunk(means: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """Simulated estimates, one per posterior draw, pulled together until a variance of ``noise`` is gone."""
-    centre, spread = means.mean(0, dtype=float), means.var(0, dtype=float)
-    return centre + (means - centre) * np.sqrt(np.maximum(1 - noise / np.maximum(spread, 1e-300), 0))
-
-
-def credible(means: np.ndarray, noise: np.ndarray, level: float) -> np.ndarray:
-    """The interval of an expectation, without the spread that a finite number of repeats adds."""
-    centre = means.mean(0, dtype=float)
-    low, high = np.quantile(shrunk(means, noise), tails(level), axis=0)
-    return np.array([np.minimum(low, centre), np.maximum(high, centre)])
-
-
-def predictive(reruns: np.ndarray, level: float) -> np.ndarray:
-    """The interval of one rerun, from simulated ones on the last axis. Its ends are values that occurred."""
-    low, high = tails(level)
-    return np.array(
-        [
-            np.quantile(reruns, low, axis=-1, method="lower"),
-            np.quantile(reruns, high, axis=-1, method="higher"),
-        ]
-    )
 
 
 class _One(NamedTuple):
@@ -95,9 +60,9 @@ class Aggregate:
         meetings = pd.Index(simulation.unseen or schedule.log.meetings[schedule.meetings], name="meeting")
         return cls(simulation, meetings, np.array(decisions), noise, counts, np.array(extras))
 
-    def meeting_table(self, level: float) -> pd.DataFrame:
-        """Per meeting and label, the decision's probability with its credible interval."""
-        low, high = credible(self.decisions, self.noise, level)
+    def meeting_table(self, level: float, sd: np.ndarray | float = 0.0) -> pd.DataFrame:
+        """Per meeting and label, the decision's probability with its credible interval, given a discrepancy."""
+        low, high = credible(self.decisions, self.noise, level, sd).clip(0, 1)
         columns = {"probability": self.decisions.mean(0, dtype=float), "low": low, "high": high}
         index = pd.MultiIndex.from_product(
             [self.meetings, self.simulation.schedule.log.labels], names=["meeting", "label"]

@@ -1,78 +1,59 @@
-"""How far a scenario leaves the ground that the log covers, and the doubt about the mechanism that follows.
+"""Model discrepancy (Kennedy and O'Hagan, 2001): how far a real rerun may stray from the fitted rule.
 
-Models that fit a log equally well disagree about situations that it rarely shows. So wherever a simulated
-member meets such a situation, its response is shaken by an amount that each posterior draw fixes anew.
+Mechanisms that fit a log equally well disagree about what it rarely shows. So the changed committee is also played
+with members who yield more, and less, than was fitted. How much a quantity then moves is its sensitivity. That,
+times how new the scenario is, is the sd of a normal error. It widens intervals and leaves every mean alone.
 """
 
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
-from beliefs.hearing import Heard
-from beliefs.update import Traits
+from inference.counterfactual.simulation import Simulation
 
-SHAKE = 1.0
-"""The sd, in a wholly new situation, of the log of how much more or less an agent yields than was fitted."""
-OPPOSITIONS = 4
-"""How many peers differ from an agent's own vote: none, up to half, most, or all."""
-PATTERNS = 2 * 2 * OPPOSITIONS
-"""Those, in the first round of talk or a later one, on a contested case or an easy one."""
-EASY = 0.8
-"""A case is easy if this share of its logged opening votes agree."""
+type Measure = Callable[[Simulation, Sequence[int]], Iterable[np.ndarray]]
+"""From a committee and some of its draws to an array for each draw."""
+
+HEEDING = 1.0
+"""The first sensitivity is to this change in the log of peers' weight and of the odds of adoption."""
+HOLDING = 0.25
+"""The second is to this change in stubbornness."""
 
 
 class Novelty(NamedTuple):
-    """How new each situation is, from 0 to 1."""
+    """How much of a scenario the log has not shown, from 0 to 1."""
 
-    pattern: Array | np.ndarray
-    """``[pattern]``"""
-    size: Array | np.ndarray
-    """``[peers heard]``"""
-    role: Array | np.ndarray
-    """``[role]``: how likely its lean lies outside those fitted."""
+    members: float
+    """Other numbers or mixtures of members whose kinds it has shown."""
+    speakers: float
+    """Speakers of a kind that it has not shown, or none at all where it had some."""
 
 
-def pattern(heard: Heard, round_: Array, easy: Array) -> Array:
-    """Number each vote's situation."""
-    total = heard.peers.sum(0)
-    against = jnp.where(heard.own.any(0), 1 - (heard.peers * heard.own).sum(0) / jnp.maximum(total, 1e-9), 0)
-    opposition = (against > 1e-4).astype(jnp.int16) + (against > 0.5001) + (against > 0.9999)
-    return opposition + jnp.int16(OPPOSITIONS) * ((round_ > 1) + jnp.int16(2) * easy)
+SCALES = Novelty(members=1.0, speakers=1.0)
+"""The error's sd in sensitivities, where all is new in that way. ``benchmarks/reruns.py`` estimates them."""
 
 
-def perturbed(traits: Traits, novelty: Array, noise: Array) -> Traits:
-    """A mind that yields more or less to its peers, by ``noise[0]``, and to the evidence, by ``noise[1]``.
-
-    The shake grows with the square of the novelty, as the error of a smooth extrapolation does.
-    """
-    size = SHAKE * novelty**2
-    more = jnp.exp(size * noise[0])
-    odds = traits.adoption * more**2
-    return traits._replace(
-        openness=traits.openness * more,
-        adoption=odds / (odds + 1 - traits.adoption),
-        evidence_weight=traits.evidence_weight * jnp.exp(size * noise[1] / 2),
-    )
+def scale(novelty: Novelty, scales: Novelty = SCALES) -> float:
+    """The error's sd, in sensitivities."""
+    return float(np.linalg.norm(np.multiply(novelty, scales)))
 
 
-def combined(*novelties: Array | np.ndarray) -> Array:
-    """The chance that a situation is new in any of these ways."""
-    return 1 - jax.tree.reduce(jnp.multiply, [1 - novelty for novelty in novelties])
+def _perturbed(simulation: Simulation) -> Iterator[list[Simulation]]:
+    """For each sensitivity, the committee with its traits moved up and down."""
+    traits, signs = simulation.lineup.traits, np.float32([1, -1])
+    for pair in (
+        [traits.heeding(np.exp(sign * HEEDING)) for sign in signs],
+        [traits._replace(stubbornness=traits.stubbornness + sign * HOLDING) for sign in signs],
+    ):
+        yield [replace(simulation, lineup=simulation.lineup._replace(traits=moved)) for moved in pair]
 
 
-def new_patterns(baseline: np.ndarray, scenario: np.ndarray) -> np.ndarray:
-    """Per pattern, the share of the scenario's votes there in excess of the logged committee's frequency."""
-    before, after = (counts / max(counts.sum(), 1) for counts in (baseline, scenario))
-    return np.maximum(after - before, 0) / np.maximum(after, 1e-12)
+def sensitivities(simulation: Simulation, measure: Measure) -> np.ndarray:
+    """``[sensitivity, ...]``: central differences of a measure's mean, with common random numbers."""
 
+    def mean(moved: Simulation) -> np.ndarray:
+        return np.mean([*moved.each(lambda some: measure(moved, some), simulation.trial_draws)], 0)
 
-def new_sizes(heard: np.ndarray, most: int) -> np.ndarray:
-    """Per number of peers up to ``most``, its relative distance from the nearest that the log commonly has."""
-    counts, sizes = np.bincount(heard[heard > 0], minlength=1), np.arange(most + 1)[:, None]
-    common = np.flatnonzero(counts > 0.02 * counts.sum())
-    if not len(common):
-        return np.ones(most + 1)
-    return (np.abs(sizes - common) / np.maximum(sizes, common)).min(1)
+    return np.array([(mean(up) - mean(down)) / 2 for up, down in _perturbed(simulation)])

@@ -7,16 +7,17 @@ import numpy as np
 from beliefs.caveats import Said
 from beliefs.simulate import FREE, Debates
 from inference.caveats import BeyondRange, Extrapolated, Untested
-from inference.counterfactual import discrepancy
 from inference.counterfactual.committees import Committees
-from inference.counterfactual.discrepancy import OPPOSITIONS, PATTERNS, Novelty
+from inference.counterfactual.discrepancy import Novelty
+from inference.counterfactual.likeness import names_models
 from inference.counterfactual.simulation import Simulation
+from inference.counterfactual.situations import OPPOSITIONS, PATTERNS
 from inference.model.evidence import beyond_range
 
-PILOTS = 24
-PILOT_VOTES = 4_000_000
-"""Large logs have fewer pilots, down to 4, to keep pilots times votes near this."""
 NOTABLE = 0.1
+"""A scenario says how new it is from this share up."""
+COMMON = 0.02
+"""The log has shown a number of peers if this share of the votes that followed talk heard so many."""
 
 
 class Extrapolation(NamedTuple):
@@ -28,20 +29,36 @@ class Extrapolation(NamedTuple):
 
 
 def _situations(simulation: Simulation) -> tuple[np.ndarray, np.ndarray]:
-    """How often free votes that follow peers' fall in each ``[peers heard, pattern]``, and to each role."""
-    roles, seats = len(simulation.no_novelty.role), len(simulation.schedule.agent)
+    """How often free votes that follow talk fall in each ``[peers heard, pattern]``, and to each seat."""
+    cells = (len(simulation.schedule.agent) + 1) * PATTERNS
 
     def count(debates: Debates) -> tuple[np.ndarray, np.ndarray]:
         watched = debates.watched
-        by_role = np.bincount(simulation.schedule.role.ravel(), (watched >= 0).sum((0, 2)).ravel(), roles)
-        return np.bincount(watched[watched >= 0], minlength=(seats + 1) * PATTERNS).reshape(
-            -1, PATTERNS
-        ), by_role
+        return np.bincount(watched[watched >= 0], minlength=cells), (watched >= 0).sum((0, 2))
 
-    pilots = min(max(PILOT_VOTES // len(simulation.design.case), 4), PILOTS)
-    draws = range(0, len(simulation), max(len(simulation) // pilots, 1))
-    cells, lineup = zip(*simulation.each(lambda some: map(count, simulation.play(some)), draws), strict=True)
-    return np.sum(cells, 0), np.sum(lineup, 0)
+    by_cell, by_seat = zip(*simulation.described(count, simulation.trial_draws), strict=True)
+    return np.sum(by_cell, 0).reshape(-1, PATTERNS), np.sum(by_seat, 0)
+
+
+def excess(baseline: np.ndarray, scenario: np.ndarray) -> np.ndarray:
+    """Per situation, the share of all the scenario's votes that is there beyond the logged committee's share."""
+    return np.maximum(scenario / max(scenario.sum(), 1) - baseline / max(baseline.sum(), 1), 0)
+
+
+def new_sizes(heard: np.ndarray, most: int) -> np.ndarray:
+    """Per number of peers up to ``most``, its relative distance from the nearest that was commonly ``heard``."""
+    counts, sizes = np.bincount(heard, minlength=1), np.arange(most + 1)[:, None]
+    common = np.flatnonzero(counts > COMMON * counts.sum())
+    if not len(common):
+        return np.ones(most + 1)
+    return (np.abs(sizes - common) / np.maximum(sizes, common).clip(1)).min(1)
+
+
+def _scripted_share(simulation: Simulation) -> np.ndarray:
+    """``[seat, meeting]``: the share of the others that follow a script, if they can be heard."""
+    schedule = simulation.schedule
+    scripted, seated = schedule.scripted & (schedule.agent >= 0), (schedule.agent >= 0).sum(0)
+    return schedule.peers * (scripted.sum(0) - scripted) / np.maximum(seated - 1, 1)
 
 
 def _new_leans(simulation: Simulation) -> np.ndarray:
@@ -50,6 +67,18 @@ def _new_leans(simulation: Simulation) -> np.ndarray:
     fitted = leans[..., : len(simulation.design.roster.spells)]
     beyond = np.maximum(leans - fitted.max(-1, keepdims=True), fitted.min(-1, keepdims=True) - leans).clip(0)
     return beyond.mean((0, 1)) / np.maximum(np.abs(leans).mean((0, 1)), 1e-9).clip(beyond.mean((0, 1)))
+
+
+def _on_newcomers(scenario: Committees) -> Said:
+    """What it rests on that a second member of a persona would be like the first."""
+    fit, members = scenario.fit, scenario.fit.design.roster.members
+    lone = members["persona"][~members.duplicated(["arm", "persona"], keep=False)]
+    if fit.log.anonymous or not any(a.persona in set(lone) and a.lean is None for a in scenario.newcomers):
+        return None
+    if names_models(fit.design):
+        return "An added seat is taken to have the model and the prompt of its persona's logged seat."
+    source = "the prior" if "agent_spread" in fit.diagnostics.on_prior else "the other personas"
+    return f"An added persona has one agent in the log; how much a second would differ rests on {source}."
 
 
 def _caveats(scenario: Committees, sizes: float, majorities: np.bool) -> list[Said]:
@@ -73,15 +102,7 @@ def _caveats(scenario: Committees, sizes: float, majorities: np.bool) -> list[Sa
     }
     if majorities and (untested := seated.intersection(fit.diagnostics.untested)):
         notes.append(Untested(tuple(sorted(untested))))
-    members = fit.design.roster.members
-    lone = members["persona"][~members.duplicated(["arm", "persona"], keep=False)]
-    if not fit.log.anonymous and any(
-        a.persona in lone.to_numpy() and a.lean is None for a in scenario.newcomers
-    ):
-        source = "the prior" if "agent_spread" in open_terms else "the other personas"
-        notes.append(
-            f"An added persona has one agent in the log; how much a second would differ rests on {source}."
-        )
+    notes.append(_on_newcomers(scenario))
     if fit.log.protocol.stop == "unknown":
         notes.append(
             "The simulated stop rule is not the one behind the log: compare scenario with baseline, not logged."
@@ -89,42 +110,41 @@ def _caveats(scenario: Committees, sizes: float, majorities: np.bool) -> list[Sa
     return notes
 
 
+def _any_of(*shares: float) -> float:
+    return float(1 - np.prod(1 - np.array(shares)))
+
+
 def measure(scenario: Committees) -> Extrapolation:
     """Compare the situations that the two committees meet in a few trial draws."""
     changed, design = scenario.changed, scenario.fit.design
-    (before, _), (after, by_role) = _situations(scenario.baseline), _situations(changed)
-    sizes = discrepancy.new_sizes(
-        design.peers_heard[design.readable], len(after) - 1
-    ) * discrepancy.new_patterns(before.sum(1), after.sum(1))
-    novel = Novelty(discrepancy.new_patterns(before.sum(0), after.sum(0)), sizes, _new_leans(changed))
-    if not design.talks:
-        # Peer terms are the prior's, or borrowed: all of the debate is new, and the prior is doubt enough.
-        novel = novel._replace(
-            size=np.zeros_like(sizes), pattern=novel.pattern * (scenario.donor is not None)
-        )
-    total = max(after.sum(), 1)
-    excess = after.sum(0) * discrepancy.new_patterns(before.sum(0), after.sum(0)) / total
+    (before, _), (after, by_seat) = _situations(scenario.baseline), _situations(changed)
+    followed = ((design.history.round > 0) | (design.peers_heard > 0))[design.readable]
+    sizes = new_sizes(design.peers_heard[design.readable][followed], len(after) - 1)
+    sizes *= excess(before.sum(1), after.sum(1))
+    patterns = excess(before[1:].sum(0), after[1:].sum(0)) * after[1:].sum() / max(after.sum(), 1)
     easy_dissent = (np.arange(PATTERNS) >= PATTERNS // 2) & (np.arange(PATTERNS) % OPPOSITIONS > 0)
-    seats = changed.schedule.role[changed.schedule.agent >= 0]
+    voters = by_seat if by_seat.any() else changed.schedule.agent >= 0
     beyond = beyond_range(design, changed.regressors)
     shares = {
-        "committee size": after.sum(1) @ sizes / total,
-        "vote patterns": excess[~easy_dissent].sum(),
-        "dissent on easy cases": excess[easy_dissent].sum(),
-        "leans": by_role @ novel.role / total if by_role.any() else novel.role[seats].mean(),
+        "committee size": sizes[1:].sum(),
+        "vote patterns": patterns[~easy_dissent].sum(),
+        "dissent on easy cases": patterns[easy_dissent].sum(),
+        "leans": np.average(_new_leans(changed)[changed.schedule.role], weights=voters),
+        "scripted speakers": (_scripted_share(changed) * by_seat).sum() / max(by_seat.sum(), 1),
+        "silenced peers": sizes[0],
         "evidence": beyond.mean(),
     }
-    apart = [shares["committee size"], excess.sum(), shares["leans"], shares["evidence"]]
-    shares["in all"] = 1 - np.prod(1 - np.array(apart))
-    notes = _caveats(
-        scenario, shares["committee size"], after[:, np.arange(PATTERNS) % OPPOSITIONS > 1].any()
+    novelty = Novelty(
+        members=_any_of(shares["committee size"], patterns.sum(), shares["leans"]),
+        speakers=_any_of(shares["scripted speakers"], shares["silenced peers"]),
     )
+    shares["in all"] = _any_of(*novelty, shares["evidence"])
+    majorities = after[1:, np.arange(PATTERNS) % OPPOSITIONS > 1].any()
+    notes = _caveats(scenario, shares["committee size"], majorities)
     if design.talks and shares["in all"] >= NOTABLE:
         notes.append(Extrapolated(float(shares["in all"])))
     if beyond.any():
         notes.append(BeyondRange())
-    return Extrapolation(
-        Novelty(*(np.asarray(part, np.float32) for part in novel)),
-        {k: float(v) for k, v in shares.items()},
-        notes,
-    )
+    if not by_seat.any() or not (design.talks or scenario.donor):
+        novelty = Novelty(0.0, 0.0)  # nobody responds, or only by the prior, which is doubt enough
+    return Extrapolation(novelty, {name: float(share) for name, share in shares.items()}, notes)

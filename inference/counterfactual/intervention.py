@@ -116,9 +116,9 @@ def _changed_schedule(
     for (agent, old), role in zip(newcomers, roles, strict=True):
         schedule = schedule.seating(agent.name, role, old)
         if agent.fixed is not None:
-            schedule = schedule.scripted(agent.name, agent.fixed, complete=agent.only_scripted)
+            schedule = schedule.scripting(agent.name, agent.fixed, complete=agent.only_scripted)
     for name, script in change.script.items():
-        schedule = schedule.scripted(name, script)
+        schedule = schedule.scripting(name, script)
     for name in () if change.chair is None else schedule.protocol.chair:
         if name not in schedule.names:
             raise unknown("chair", name, schedule.names)
@@ -199,7 +199,7 @@ def what_if(
         moved = np.abs(design.features.of(evidence, len(design.regressors)) - design.regressors) > 1e-9
         kept = undisturbed(before, after) & ~moved.any(1)[before.case]
         stays = (before.agent == after.agent) & (before.role == after.role)
-        before, after = before.keeping(kept), after.keeping(kept & stays)
+        before, after = before.keeping(kept), after.keeping(kept, stays)
     baseline = Simulation(design, before, terms, lineup, design.log.evidence, usual_peers, repeats, seed)
     return Scenario(
         fit,

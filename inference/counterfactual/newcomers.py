@@ -10,6 +10,7 @@ from beliefs.committee import Agent
 from beliefs.errors import HawkdoveError, unknown
 from beliefs.update import Traits
 from inference.compiling import refuse_fork
+from inference.counterfactual.likeness import draw_likeness
 from inference.model.design import Design
 from inference.model.terms import POOLED_WEIGHTS, TERMS
 
@@ -24,6 +25,10 @@ class Lineup(NamedTuple):
     emission: np.ndarray | None
     """Only if it is fitted per persona, as is the next."""
     slope_offsets: np.ndarray | None
+    twin: np.ndarray
+    """The fitted member that it takes after."""
+    likeness: np.ndarray
+    """The chance that it shares a meeting's luck with that member."""
 
 
 def name_number(name: str) -> int:
@@ -71,8 +76,8 @@ def models(design: Design, agent: Agent, arm: int) -> np.ndarray:
     return members.index.to_numpy()
 
 
-def _newcomer(design: Design, terms: Terms, agent: Agent, arm: int, seed: int) -> Terms:
-    """One newcomer's per-member terms, ``[draw, ...]``."""
+def _newcomer(design: Design, terms: Terms, agent: Agent, arm: int, likeness: np.ndarray, seed: int) -> Terms:
+    """One newcomer's per-member terms, ``[draw, ...]``. In draws with any ``likeness`` it has its twin's."""
     rng, size = np.random.default_rng([seed, name_number(agent.name)]), len(terms["lean"])
     like = rng.choice(models(design, agent, arm), size)
     own = [
@@ -82,6 +87,7 @@ def _newcomer(design: Design, terms: Terms, agent: Agent, arm: int, seed: int) -
         name: terms[name][np.arange(size), ..., like]
         for name in own + ["emission"] * (terms["emission"].ndim > 3)
     }
+    likeness = likeness * (agent.like is not None or agent.persona is not None)
     if agent.like is None and not design.log.anonymous:
         in_arm = design.pooling.arm == arm
         personas = design.roster.members["persona"].to_numpy(object)[in_arm]
@@ -93,14 +99,14 @@ def _newcomer(design: Design, terms: Terms, agent: Agent, arm: int, seed: int) -
                 rng.standard_normal(traits[name].shape),
             )
             drawn = _fresh(values, terms[f"{name}_spread"], personas, persona, noise)
-            traits[name] = np.asarray(link.value(median, drawn))
+            traits[name] = np.where(likeness > 0, traits[name].T, np.asarray(link.value(median, drawn)).T).T
     if agent.lean is not None:
         if not design.log.ordered:
             raise HawkdoveError(
                 f"Unordered labels have no single lean. Give {agent.name!r} like= or fixed= instead."
             )
         traits["lean"] = np.full_like(traits["lean"], agent.lean)
-    return traits
+    return traits | {"twin": like, "likeness": likeness * (agent.lean is None)}
 
 
 def draw_lineup(
@@ -109,8 +115,12 @@ def draw_lineup(
     """Everyone's traits in each draw. Newcomers get a role in each of ``arms``."""
     refuse_fork()
     member = design.pooling.member
-    added = [_newcomer(design, terms, agent, arm, seed) for agent in newcomers for arm in arms]
+    likeness = draw_likeness(design, terms, seed) if newcomers else np.zeros(0)
+    added = [_newcomer(design, terms, agent, arm, likeness, seed) for agent in newcomers for arm in arms]
     arm = np.append(design.pooling.arm[member], np.tile(arms, len(newcomers))).astype(int)
+
+    shape = len(terms["lean"]), len(design.roster.members)
+    terms = terms | {"twin": np.broadcast_to(np.arange(shape[1]), shape), "likeness": np.zeros(shape)}
 
     def everyone(name: str) -> np.ndarray:
         fitted = terms["spell_lean"] if name == "lean" and "spell_lean" in terms else terms[name][..., member]
@@ -124,4 +134,6 @@ def draw_lineup(
         everyone("voice") if "voice" in terms else np.ones_like(traits.openness),
         everyone("emission") if terms["emission"].ndim > 3 else None,
         everyone("slope_offsets") if "slope_offsets" in terms else None,
+        everyone("twin").astype(np.int32),
+        everyone("likeness"),
     )

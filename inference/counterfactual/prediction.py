@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from beliefs.caveats import Note, Said, worded
-from beliefs.errors import HawkdoveError, unknown, whole
-from beliefs.io.evidence import read_evidence
+from beliefs.errors import HawkdoveError, listing, unknown, whole
+from beliefs.io.evidence import read_new_cases
 from beliefs.io.files import Source
 from beliefs.results import Table, noted
 from beliefs.rules import Stop
@@ -58,14 +58,29 @@ def predict(
     place = find_meetings(meetings, [_latest(fit) if like is None else like])[0]
     if place < 0:
         raise unknown("meeting", like, meetings)
-    table = read_evidence(evidence, like=fit.log)
+    table, options = read_new_cases(evidence, fit.log)
     terms = fit.draws.some(draws)
     schedule = Schedule.of(design, np.full(len(table), place), logged_protocol(design, stop))
     members, repeats = draw_lineup(design, terms, [], np.zeros(0, int), seed), repeats_for(schedule)
+    allowed = None if options is None else fit.log.marked(options)
     simulation = Simulation(
-        design, schedule, terms, members, table, design.usual_peers, repeats, seed, tuple(table.index)
+        design,
+        schedule,
+        terms,
+        members,
+        table,
+        design.usual_peers,
+        repeats,
+        seed,
+        tuple(table.index),
+        allowed,
     )
     notes: list[Said] = [fit.diagnostics.warning, f"The committee is that of the meeting {meetings[place]}."]
+    if options is None and not schedule.allowed.all():
+        barred = listing(np.array(fit.log.labels)[~schedule.allowed[:, 0]].tolist())
+        notes.append(
+            f"As at that meeting, nobody can vote {barred}. A column options in the evidence overrides that."
+        )
     if beyond_range(design, simulation.regressors).any():
         notes.append(BeyondRange())
     if table[list(design.features.indicators)].isna().any(axis=None):

@@ -60,6 +60,12 @@ class Schedule:
     """``[round, seat, meeting]``"""
     opening: np.ndarray
     """The logged opening votes; `SILENT` where there is none."""
+    member: np.ndarray
+    """The fitted member who had the seat in the log, or −1."""
+    scripted: np.ndarray
+    """Whether the user has set any of the seat's votes."""
+    reused: np.ndarray
+    """Whether the logged opening vote still stands for what that member would say."""
     protocol: Protocol
     peers: bool = True
     """Whether members hear each other."""
@@ -116,6 +122,8 @@ class Schedule:
             turn,
             script,
             opening[:, back],
+            np.where(agents >= 0, design.pooling.member[roles], -1)[:, back],
+            *np.zeros((2, *turn.shape[1:]), bool),
             protocol,
             hears=hears,
         )
@@ -136,7 +144,8 @@ class Schedule:
             margins = [(0, 0)] * (array.ndim - 2) + [(0, seats - len(self.agent)), (0, 0)]
             return np.pad(array, margins, constant_values=empty)
 
-        empties = {"agent": -1, "role": 0, "turn": -1, "script": FREE, "opening": SILENT}
+        empties = {"agent": -1, "role": 0, "turn": -1, "script": FREE, "opening": SILENT, "member": -1}
+        empties |= {"scripted": False, "reused": False}
         fields: dict[str, Any] = {name: wide(getattr(self, name), empty) for name, empty in empties.items()}
         if self.hears is not None:
             fields["hears"] = wide(wide(self.hears, 0).swapaxes(1, 2), 0).swapaxes(1, 2)
@@ -187,7 +196,7 @@ class Schedule:
             )
         return written[:, self.meetings]
 
-    def scripted(self, name: str, script: Script, complete: bool = False) -> Self:
+    def scripting(self, name: str, script: Script, complete: bool = False) -> Self:
         """With an agent's votes set. A ``complete`` script repeats its last round, and must cover every meeting."""
         seats, written = self.seats_of(name), self._written(script)
         if complete:
@@ -202,8 +211,9 @@ class Schedule:
             (written >= 0) & seats.any(0) & ~self.allowed[written.clip(0), np.arange(len(self.meetings))]
         ).any():
             raise HawkdoveError(f"The script of {name!r} has a label that its case does not allow.")
+        given = seats & (written[:, None] != FREE)
         return replace(
-            self, script=np.where(seats & (written[:, None] != FREE), written[:, None], self.script)
+            self, script=np.where(given, written[:, None], self.script), scripted=self.scripted | given.any(0)
         )
 
     @property
@@ -230,11 +240,17 @@ class Schedule:
                 seats |= (self.agent == self.names.index(name)) & ~seats.any(0)
         return seats
 
-    def keeping(self, seats: np.ndarray) -> Self:
-        """With these seats' logged opening votes as their script, unless they have another."""
+    def keeping(self, reused: np.ndarray, stays: np.ndarray | bool = True) -> Self:
+        """With the ``reused`` opening votes as the script of those whose seat ``stays``, unless they have another."""
         script = self.script.copy()
-        script[0] = np.where(seats & (script[0] == FREE), self.opening, script[0])
-        return replace(self, script=script)
+        script[0] = np.where(reused & stays & (script[0] == FREE), self.opening, script[0])
+        return replace(self, script=script, reused=reused)
+
+    @property
+    def opens_unaided(self) -> bool:
+        """Whether nobody hears a vote before casting its first."""
+        unheard = self.hears is not None and not self.hears[0].any()
+        return bool(self.turn[0].max() <= 0 or self.protocol.private_opening or not self.peers or unheard)
 
 
 def undisturbed(before: Schedule, after: Schedule) -> np.ndarray:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import batched, chain, islice
 from typing import NamedTuple
 
@@ -12,15 +12,14 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
-from beliefs.hearing import Heard
 from beliefs.rules import Array
-from beliefs.simulate import Agenda, Debates, Rules, simulate
-from beliefs.update import Scale, Traits, barrier
+from beliefs.simulate import FREE, Agenda, Debates, Rules, simulate, uniforms
+from beliefs.update import Scale, barrier
 from inference.compiling import compiled
-from inference.counterfactual import discrepancy
-from inference.counterfactual.discrepancy import Novelty
+from inference.counterfactual.endings import Ending
 from inference.counterfactual.newcomers import Lineup, name_number
 from inference.counterfactual.schedule import Schedule
+from inference.counterfactual.situations import easy_cases, situation
 from inference.model.design import Design
 from inference.workers import in_threads
 
@@ -28,6 +27,19 @@ TILE = 8000
 """Debates are played in tiles of about this many seats, whose arrays stay in the processor's cache."""
 CALL = 400_000
 """One compiled call plays several draws, up to about this many votes."""
+TRIALS = 24
+"""How many draws a trial takes. More would measure novelty and sensitivities better, and cost every scenario."""
+TRIAL_VOTES = 4_000_000
+"""Large logs take fewer, down to 4, to keep draws times votes near this."""
+
+
+class Twins(NamedTuple):
+    """The fitted members that newcomers may copy. Arrays are ``[twin, debate]``."""
+
+    agent: Array
+    """As in `Agenda`."""
+    opening: Array
+    """Its logged opening vote where that still stands, else `FREE`."""
 
 
 class Tiles(NamedTuple):
@@ -38,6 +50,7 @@ class Tiles(NamedTuple):
     easy: Array
     regressors: Array
     """``[feature, debate]``"""
+    twins: Twins | None
 
 
 class DrawBatch(NamedTuple):
@@ -55,7 +68,17 @@ class DrawBatch(NamedTuple):
     """Picks its random numbers."""
 
 
-def _tile(how: Rules, schedule: Tiles, draw: DrawBatch, novel: Novelty, seed: Array) -> Debates:
+def _copying(key: Array, agenda: Agenda, twins: Twins, lineup: Lineup) -> Agenda:
+    """At the rate of its likeness, a newcomer takes its twin's opening vote and its twin's luck."""
+    copies = uniforms(key, 1, agenda.agent, agenda.debate)[0] < lineup.likeness
+    agent, opening = (jnp.take_along_axis(part, lineup.twin, 0) for part in twins)
+    opening = jnp.where(copies & (agenda.script[0] == FREE), opening, agenda.script[0])
+    return agenda._replace(
+        agent=jnp.where(copies, agent, agenda.agent), script=agenda.script.at[0].set(opening)
+    )
+
+
+def _tile(how: Rules, schedule: Tiles, draw: DrawBatch, seed: Array) -> Debates:
     key, own, cases = jax.random.split(jax.random.fold_in(seed, draw.number), 3)
     lineup, evidence = (
         jax.tree.map(lambda traits: traits[..., schedule.role], draw.lineup),
@@ -68,31 +91,24 @@ def _tile(how: Rules, schedule: Tiles, draw: DrawBatch, novel: Novelty, seed: Ar
         evidence += draw.unknown * jax.random.normal(
             jax.random.fold_in(cases, schedule.agenda.debate[0]), shape, jnp.float32
         )
-    by_situation = discrepancy.combined(novel.pattern, novel.size[:, None]).ravel()
-    by_situation, noise = barrier((by_situation, jax.random.normal(own, (2,), jnp.float32)))
-    strange = novel.role[schedule.role]
-
-    def adjust(traits: Traits, heard: Heard, round_: Array) -> tuple[Traits, Array]:
-        count = heard.count.astype(jnp.int16)
-        situation = barrier(discrepancy.pattern(heard, round_, schedule.easy) + discrepancy.PATTERNS * count)
-        novelty = by_situation.at[situation].get(mode="clip", wrap_negative_indices=False)
-        return discrepancy.perturbed(
-            traits, barrier(discrepancy.combined(novelty, strange)), noise
-        ), jnp.where(count > 0, situation, -1)
-
+    agenda = schedule.agenda
+    if schedule.twins is not None:
+        agenda = barrier(_copying(own, agenda, schedule.twins, lineup))
     scale = Scale(
         draw.precision, draw.emission if lineup.emission is None else lineup.emission, draw.usual_peers
     )
-    return simulate(key, scale, lineup.traits, lineup.voice, evidence, schedule.agenda, how, adjust)
+    return simulate(
+        key, scale, lineup.traits, lineup.voice, evidence, agenda, how, partial(situation, schedule.easy)
+    )
 
 
 @compiled(0)
-def _play(how: Rules, tiles: Tiles, draws: DrawBatch, novel: Novelty, seed: Array) -> Debates:
+def _play(how: Rules, tiles: Tiles, draws: DrawBatch, seed: Array) -> Debates:
     """The debates of a schedule that leads with an axis of tiles, under draws that lead with one of their own."""
 
     def under(draw: DrawBatch) -> Debates:
         def one(tile: tuple[Tiles, Array]) -> Debates:
-            return _tile(how, barrier(tile[0]), barrier(draw._replace(evidence=tile[1])), novel, seed)
+            return _tile(how, barrier(tile[0]), barrier(draw._replace(evidence=tile[1])), seed)
 
         evidence = draw.evidence.reshape(len(draw.evidence), *tiles.easy.shape).swapaxes(0, 1)
         played = jax.lax.map(one, (tiles, evidence))
@@ -108,14 +124,6 @@ def _missing_rates(design: Design, schedule: Schedule) -> np.ndarray:
     excess = (np.bincount(design.case, lost) + 1) / (np.bincount(design.case, rates[member]) + 1)
     per_role = np.append(rates[design.pooling.member], lost.mean())
     return np.minimum(per_role[np.minimum(schedule.role, len(per_role) - 1)] * excess[schedule.case], 0.99)
-
-
-def _easy(design: Design) -> np.ndarray:
-    """Per case, whether its opening votes mostly agree."""
-    rows = design.readable[design.log.votes["round"].to_numpy()[design.readable] == 0]
-    counts = np.zeros((len(design.log.labels), len(design.regressors)))
-    np.add.at(counts, (design.history.label[rows], design.case[rows]), 1)
-    return counts.max(0) >= discrepancy.EASY * counts.sum(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,6 +167,22 @@ class Simulation:
         return np.divmod(np.arange(tiles * math.ceil(size / tiles)).reshape(tiles, -1), meetings)
 
     @cached_property
+    def _copied(self) -> np.ndarray:
+        """The fitted members that any newcomer may copy."""
+        return np.unique(self.lineup.twin[self.lineup.likeness > 0])
+
+    @cached_property
+    def _twins(self) -> Twins | None:
+        if not len(self._copied):
+            return None
+        schedule, names = self.schedule, self.design.roster.members["agent"].iloc[self._copied]
+        stands = schedule.reused & (schedule.opening >= 0) & schedule.opens_unaided
+        logged = np.where(stands, schedule.opening, FREE)
+        opening = np.array([np.where(schedule.member == each, logged, FREE).max(0) for each in self._copied])
+        agent = np.array([*map(name_number, names)], np.uint32)
+        return Twins(np.broadcast_to(agent[:, None], opening.shape), opening.astype(np.int8))
+
+    @cached_property
     def _tiles(self) -> Tiles:
         schedule = self.schedule
         meetings = self.unseen or schedule.log.meetings[schedule.meetings]
@@ -173,9 +197,9 @@ class Simulation:
             allowed=None if allowed.all() and self.design.allowed is None else allowed,
             hears=schedule.hears,
         )
-        regressors, easy = self.regressors.T.astype(np.float32), _easy(self.design)[schedule.case]
+        regressors, easy = self.regressors.T.astype(np.float32), easy_cases(self.design)[schedule.case]
         whole, (repeat, meeting) = (
-            Tiles(agenda, schedule.role.astype(np.int32), easy, regressors),
+            Tiles(agenda, schedule.role.astype(np.int32), easy, regressors, self._twins),
             self._places,
         )
         tiles = jax.tree.map(lambda part: np.moveaxis(part[..., meeting], -2, 0), whole)
@@ -202,29 +226,39 @@ class Simulation:
         change = (self.regressors - self.design.regressors[case]).T
         return lambda i: terms["evidence"][i][..., case] + terms["slopes"][i] @ change
 
-    @cached_property
-    def no_novelty(self) -> Novelty:
-        """Nothing is new."""
-        sizes = discrepancy.PATTERNS, len(self.schedule.agent) + 1, self.lineup.voice.shape[1]
-        return Novelty(*(np.zeros(size, np.float32) for size in sizes))
+    @property
+    def trial_draws(self) -> range:
+        """A few draws, evenly spread."""
+        trials = min(max(TRIAL_VOTES // len(self.design.case), 4), TRIALS)
+        return range(0, len(self), max(len(self) // trials, 1))
 
-    def play(self, numbers: Sequence[int], novel: Novelty | None = None) -> list[Debates]:
+    def play(self, numbers: Sequence[int]) -> list[Debates]:
         """Debates ``[..., repeat, meeting]`` for each of these draws. Past the last, draws recur with new luck."""
         i, meetings = np.array(numbers) % len(self), len(self.schedule.meetings)
+        lineup = jax.tree.map(lambda traits: traits[i], self.lineup)
+        twin = np.searchsorted(self._copied[:-1], lineup.twin).astype(np.int32)
         draws = DrawBatch(
             self.terms["precision"][i],
             self.terms["emission"][i],
             np.full(len(i), self.usual_peers, np.float32),
-            jax.tree.map(lambda traits: traits[i], self.lineup),
+            lineup._replace(twin=twin),
             self._evidence(i).astype(np.float32).take(self._places[1].ravel(), -1),
             self.terms["case_spread"][i] if self.unseen else None,
             np.array(numbers, np.uint32),
         )
         seed = np.random.default_rng(self.seed).integers(2**32, size=2, dtype=np.uint32)
-        played = _play(self._rules, self._tiles, draws, novel or self.no_novelty, seed)
+        played = _play(self._rules, self._tiles, draws, seed)
         parts = (np.asarray(part)[..., : self.repeats * meetings] for part in played)
         shaped = (part.reshape(*part.shape[:-1], self.repeats, meetings) for part in parts)
         return [Debates(*each) for each in zip(*shaped, strict=True)]
+
+    def ending(self, debates: Debates) -> Ending:
+        """How its debates ended."""
+        return Ending.simulated(debates, self.schedule.scripted)
+
+    def described[T](self, describe: Callable[[Debates], T], numbers: Sequence[int]) -> Iterator[T]:
+        """Something about the debates of each of these draws."""
+        return self.each(lambda some: map(describe, self.play(some)), numbers)
 
     def each[T](self, work: Callable[[Sequence[int]], Iterable[T]], numbers: Sequence[int]) -> Iterator[T]:
         """One result for each of these draws, from ``work`` on as many at a time as are best played together."""

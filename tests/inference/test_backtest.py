@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hawkdove as hd
-from inference.checks.pairing import pair
+from inference.counterfactual.pairing import pair
 
 LEANS = {"dove1": -0.4, "centre1": 0.0, "hawk1": 0.4}
 COMMITTEE = oracle.Committee(LEANS, usual_peers=2)

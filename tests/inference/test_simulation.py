@@ -8,8 +8,7 @@ import pandas as pd
 import pytest
 
 import hawkdove as hd
-from inference.counterfactual import discrepancy
-from inference.counterfactual.scenario import Scenario
+from inference.counterfactual.extrapolation import new_sizes
 
 LEANS = {"dove1": -0.4, "centre1": 0.0, "hawk1": 0.4}
 EVIDENCE = [0.6, -0.7]
@@ -29,15 +28,6 @@ def known(turns=False, **protocol):
     log = hd.read_log(frame, evidence=evidence, turns=turns, protocol=hd.Protocol(3, **protocol))
     fit = oracle.truth(log, COMMITTEE, EVIDENCE)
     return fit, replace(COMMITTEE, usual_peers=fit.design.usual_peers)
-
-
-@pytest.fixture
-def certain(monkeypatch):
-    """No doubt about the mechanism, so that the simulator has an exact answer."""
-    measured = Scenario._outside.func
-    monkeypatch.setattr(
-        Scenario, "_outside", property(lambda s: measured(s)._replace(novelty=s.changed.no_novelty))
-    )
 
 
 def exact(committee, evidence=EVIDENCE, rounds=3, turns=False, openings=(None, None)):
@@ -69,7 +59,7 @@ def test_the_logged_committee(turns):
 
 
 @pytest.mark.parametrize("turns", [False, True])
-def test_an_added_member(turns, certain):
+def test_an_added_member(turns):
     fit, committee = known(turns)
     scenario = fit.what_if(add=hd.Agent("new", like="hawk1", lean=0.9))
     assert_matches(
@@ -77,20 +67,20 @@ def test_an_added_member(turns, certain):
     )
 
 
-def test_a_removed_member_changes_the_openings_of_those_who_heard_it(certain):
+def test_a_removed_member_changes_the_openings_of_those_who_heard_it():
     fit, committee = known(turns=True)
     smaller = replace(committee, lean={"dove1": -0.4, "hawk1": 0.4})
     assert_matches(fit.what_if(remove="centre1"), exact(smaller, turns=True, openings=logged(["dove1"])))
 
 
-def test_a_replacement_takes_over_the_seat(certain):
+def test_a_replacement_takes_over_the_seat():
     fit, committee = known()
     scenario = fit.what_if(replace={"dove1": hd.Agent("new", like="hawk1")})
     changed = replace(committee, lean={"new": 0.4, "centre1": 0.0, "hawk1": 0.4})
     assert_matches(scenario, exact(changed, openings=logged(["centre1", "hawk1"])))
 
 
-def test_other_evidence_redraws_the_openings(certain):
+def test_other_evidence_redraws_the_openings():
     fit, committee = known()
     assert_matches(fit.what_if(shift={"inflation": 1}), exact(committee, np.add(EVIDENCE, 0.5)))
     assert_matches(
@@ -98,7 +88,7 @@ def test_other_evidence_redraws_the_openings(certain):
     )
 
 
-def test_another_round_limit_and_silenced_peers(certain):
+def test_another_round_limit_and_silenced_peers():
     fit, committee = known()
     assert_matches(fit.what_if(rounds=2), exact(committee, rounds=2, openings=logged()))
     deaf = replace(committee, openness=0, adoption=0)
@@ -149,6 +139,13 @@ def test_a_new_meeting_integrates_over_its_unknown_evidence():
     assert prediction.meetings()["probability"].to_numpy() == pytest.approx(expected, abs=0.015)
 
 
+def test_a_new_meeting_keeps_to_its_own_options():
+    new = pd.DataFrame({"meeting": ["floor", "free"], "inflation": -2.0, "Options": ["hold|raise", None]})
+    lower = known()[0].predict(new, draws=20).meetings()["probability"].xs("Lower", level="label")
+    assert lower["floor"] == 0
+    assert lower["free"] > 0.9
+
+
 def test_new_situations_widen_the_interval_of_a_fit_that_has_no_doubt_of_its_own():
     fit, _ = known()
     widths, shares = [], []
@@ -161,9 +158,7 @@ def test_new_situations_widen_the_interval_of_a_fit_that_has_no_doubt_of_its_own
 
 
 def test_sizes_are_new_by_their_distance_from_those_logged():
-    assert discrepancy.new_sizes(np.array([0, 2, 2, 4]), 8)[[1, 2, 3, 4, 8]] == pytest.approx(
-        [0.5, 0, 0.25, 0, 0.5]
-    )
+    assert new_sizes(np.array([2, 2, 4]), 8)[[1, 2, 3, 4, 8]] == pytest.approx([0.5, 0, 0.25, 0, 0.5])
 
 
 @pytest.mark.parametrize("turns", [False, True])

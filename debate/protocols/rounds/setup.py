@@ -4,6 +4,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
@@ -32,6 +33,8 @@ _SHORT_NAMES = dict(
     zip(PERSONAS, ["strong_hawk", "moderate_hawk", "neutral", "moderate_dove", "strong_dove"], strict=True)
 )
 SEVEN = [MemberSettings(persona=name) for name in PERSONAS for _ in range(3 if name == "Neutral" else 1)]
+ECONOMIES = Path(__file__).with_name("economies.csv")
+"""The cases of the bundled log ``five``."""
 EXPERIMENTS = ["full", "no-text", "no-indicators", "no-rates", "no-personas"]
 _CONTROLS = {"hidden-personas": "personas", "hidden-justifications": "justifications", "placebo": "peers"}
 _VARIABLES = ("labels", "persona", "description", "round", "peers", "previous")
@@ -43,7 +46,7 @@ class RoundsSettings(Settings):
 
     paths = (*Settings.paths, "cases")
 
-    cases: TableSource = option(None, "TABLE", "your own cases, with a column per template field")
+    cases: TableSource = option(None, "TABLE", "your own cases, or 'example' for 60 invented economies")
     mask_dates: bool = option(False, None, "hide dates, months and years")
     labels: Names = Field(default=list(DEFAULT_LABELS), min_length=2)
     ordered: bool = True
@@ -73,7 +76,8 @@ def set_up(settings: RoundsSettings, defaults: Defaults, templates: Templates) -
 def _cases(settings: RoundsSettings, fields: list[str]) -> list[Briefing]:
     if (settings.data is None) == (settings.cases is None):
         raise HawkdoveError(
-            "Say what to debate with one of --data (a folder of FOMC tables) and --cases (your own table)."
+            "Say what to debate with one of --data (a folder of FOMC tables) and --cases (your own table, "
+            "or the word example for 60 invented economies)."
         )
     if settings.data is None:
         for name in ("since", "until", "sample", "upcoming", "mask_dates", "recall"):
@@ -81,7 +85,9 @@ def _cases(settings: RoundsSettings, fields: list[str]) -> list[Briefing]:
                 raise HawkdoveError(
                     f"{name} applies to FOMC meetings (--data), not to your own cases. Leave it out."
                 )
-        return cases.table_cases(settings.cases, fields, settings.labels)
+        named = isinstance(settings.cases, str | Path) and Path(settings.cases).name == "example"
+        source = ECONOMIES if named and not Path(settings.cases).is_file() else settings.cases
+        return cases.table_cases(source, fields, settings.labels)
     briefings = cases.fomc_cases(fomc.load(settings.data), settings, settings.mask_dates)
     if tuple(settings.labels) != DEFAULT_LABELS:
         raise HawkdoveError(

@@ -27,7 +27,8 @@ def meeting_facts(log: Log) -> pd.DataFrame:
     return first.astype(object).fillna("").reset_index(drop=True)
 
 
-def _relabelled(log: Log, rerun: Log) -> Log:
+def relabelled(log: Log, rerun: Log) -> Log:
+    """The rerun on the fitted log's labels."""
     fits = rerun.labels == log.labels if log.ordered else set(rerun.labels) <= set(log.labels)
     if rerun.ordered != log.ordered or not fits:
         raise HawkdoveError(
@@ -57,7 +58,7 @@ def _arms(logged: pd.Series, rerun: pd.Series, arm: str | None) -> pd.Series | s
 
 def pair(log: Log, rerun: Log, arm: str | None) -> Pairing:
     """Match on case. Among repeats, a meeting takes the one of its own name, or else the next in turn."""
-    rerun, old, new = _relabelled(log, rerun), meeting_facts(log), meeting_facts(rerun)
+    rerun, old, new = relabelled(log, rerun), meeting_facts(log), meeting_facts(rerun)
     new["arm"], keys = _arms(old["arm"], new["arm"], arm), ["arm", "case"]
     old = old.assign(place=old.index, repeat=old.groupby(keys).cumcount())
     new = new.join(old.groupby(keys).size().rename("repeats"), on=keys).dropna(subset="repeats")
