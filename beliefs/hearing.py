@@ -36,7 +36,7 @@ class Heard(NamedTuple):
 
     peers: Array
     """``[label, ...]``: the latest votes of the peers heard, counted with their speakers' weights."""
-    count: Array  # type: ignore[assignment]
+    count: Array
     """m, the number of those votes."""
     own: Array
     """``[label, ...]``: one at its own last vote, or all zero."""

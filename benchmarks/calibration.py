@@ -5,7 +5,7 @@ Run as ``python benchmarks/calibration.py [--runs N] [--quick] [--jobs N]``.
 
 import argparse
 
-from reruns import show
+from suite import show
 
 import hawkdove as hd
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from reruns import MODELS, adversary_votes, quiz_log, show
+from suite import MODELS, adversary_votes, quiz_log, show
 
 import hawkdove as hd
 

@@ -1,122 +1,114 @@
-"""Backtest default fits against real reruns, and print the results as Markdown.
+"""Score predictions of real reruns, beside three rivals, and print the results as Markdown.
 
-Run as ``python benchmarks/reruns.py [fomc] [mmlu] [truthfulqa] [dylan] [--data FOLDER] [--fits FOLDER]``.
+Run as ``python benchmarks/reruns.py [backtests] [pilots] [--data FOLDER] [--fits FOLDER]``.
 """
 
-import argparse
-from collections.abc import Callable
+from itertools import product
 from pathlib import Path
-from string import ascii_uppercase
-from typing import Any
 
+import numpy as np
 import pandas as pd
+from pilots import pilots
+from rivals import friedkin_johnsen_forecast
+from suite import Fitter, Rerun, reruns, run_parts, show
 
-import hawkdove as hd
+from inference.checks.backtest import ROUNDING, Backtest, Forecast, clustered_error
+from inference.counterfactual import discrepancy
+from inference.counterfactual.discrepancy import Novelty
 
-type Fitter = Callable[..., hd.Fit]
-
-MODELS = ("gpt35", "llama8b", "qwen14b")
-
-
-def show(title: str, table: pd.DataFrame) -> None:
-    """Print a table and its notes."""
-    text = table.astype(object).where(table.notna(), None)
-    print(f"\n### {title}\n\n{text.reset_index().to_markdown(index=False, floatfmt='.3f')}\n", flush=True)
-    for note in table.attrs.get("notes", ()):
-        print(f"- {note}", flush=True)
+LEVEL = 0.9
+SCALES = [Novelty(*pair) for pair in product(np.arange(0, 1.55, 0.1), np.arange(0, 3.1, 0.25))]
+"""The discrepancy's scales are chosen from these."""
 
 
-def adversary_votes(data: Path, quiz: str) -> pd.DataFrame:
-    """One quiz's debates, with each question's options."""
-    votes = pd.read_csv(data / "debates" / "adversary_debates" / f"{quiz}.csv", keep_default_na=False)
-    return votes.assign(options=["|".join(ascii_uppercase[:size]) for size in votes["n_options"]])
+class Scored:
+    """One rerun, with each method's forecast."""
+
+    def __init__(self, rerun: Rerun) -> None:
+        self.rerun, self.test = rerun, Backtest.of(rerun.fit, rerun.log, **rerun.told)
+        self.forecasts = {
+            "model": self.test.model,
+            "head count": self.test.head_count,
+            "nothing changes": self.test.unchanged,
+            "friedkin-johnsen": friedkin_johnsen_forecast(self.test),
+        }
+        # A quiz's letters mean nothing across questions, and history is no right answer for a persona.
+        log = rerun.log
+        self.shares = [*(log.labels if log.ordered else ["accuracy"]), "changed", "unanimous"]
+        self.observed = self.test.quantities(self.test.real).iloc[0][self.shares]
+
+    def rows(self, forecast: Forecast, scales: Novelty | None = None) -> pd.DataFrame:
+        """For each share, the error and the interval score (Gneiting and Raftery, 2007)."""
+        scale = discrepancy.scale(self.test.scenario._outside.novelty, scales) if scales else 0.0
+        shares = forecast._replace(reruns=forecast.reruns[self.shares])
+        rows = self.test.interval(shares, LEVEL, scale).assign(observed=self.observed)
+        outside = (rows["low"] - rows["observed"]).clip(0) + (rows["observed"] - rows["high"]).clip(0)
+        return rows.assign(
+            predicted=shares.reruns.mean(),
+            error=(shares.reruns.mean() - self.observed).abs(),
+            held=outside < ROUNDING,
+            width=rows["high"] - rows["low"],
+            interval_score=rows["high"] - rows["low"] + 2 / (1 - LEVEL) * outside,
+        ).rename_axis("quantity")
 
 
-def quiz_log(votes: pd.DataFrame, **where: object) -> hd.Log:
-    """Some of a quiz's debates, on the labels of all."""
-    labels = ascii_uppercase[: votes["n_options"].max()]
-    return hd.read_log(votes, list(labels), ordered=False, columns={"case": "question"}, where=where)
+def _left_out_scales(suite: list[Scored]) -> pd.Series:
+    """For each group, the scales with the best interval score on the others; under "none", on all."""
+    scores = pd.DataFrame(
+        [[one.rows(one.test.model, scales)["interval_score"].sum() for scales in SCALES] for one in suite],
+        [one.rerun.group for one in suite],
+    )
+    groups = [*scores.index.unique(), "none"]
+    return pd.Series({group: SCALES[scores[scores.index != group].sum().argmin()] for group in groups})
 
 
-def _rows(title: str, tests: dict[str, tuple[hd.Fit, pd.DataFrame]], quantities: list[str]) -> None:
-    rows = pd.concat({name: table for name, (_, table) in tests.items()}, names=["rerun"])
-    for quantity in quantities:
-        table = rows.xs(quantity, level="quantity").dropna(axis=1, how="all")
-        table["converged"] = [fit.diagnostics.ok for fit, _ in tests.values()]
-        if quantity != "brier":
-            ours, copy = (
-                (table[name] - table["observed"]).abs().mean() for name in ("predicted", "unchanged")
+def _brier_scores(some: list[Scored]) -> pd.DataFrame:
+    """Of the last votes and of each meeting's unanimity, with the model's lead's standard error by case."""
+    cases = np.hstack([one.rerun.group + one.test.seats["case"].astype(str) for one in some])
+    votes, unanimity = {}, {}
+    for method in some[0].forecasts:
+        votes[method] = np.hstack([one.test.errors(one.forecasts[method]) for one in some])
+        misses = [one.forecasts[method].unanimous - one.test.real.unanimous.astype(float) for one in some]
+        unanimity[method] = np.mean(np.hstack(misses) ** 2)
+    return pd.DataFrame(
+        {
+            "votes": {method: np.nanmean(errors) for method, errors in votes.items()},
+            "se": {
+                method: clustered_error(errors - votes["model"], cases) for method, errors in votes.items()
+            },
+            "unanimity": unanimity,
+        }
+    )
+
+
+def backtests(data: Path, fitted: Fitter) -> None:
+    """Each rerun is scored with the discrepancy that the other groups' reruns give."""
+    suite = [Scored(rerun) for rerun in reruns(data, fitted)]
+    scales = _left_out_scales(suite)
+    show("The discrepancy's scales", pd.DataFrame([*scales], scales.index.rename("left out")))
+    rows = pd.concat(
+        {
+            (one.rerun.set, one.rerun.name, method): one.rows(
+                forecast, scales[one.rerun.group] if method == "model" else None
             )
-            held = f"{table['held'].sum()} of {len(table)} intervals held"
-            table.attrs["notes"] = [f"Mean error {ours:.3f}, against {copy:.3f} for no change; {held}."]
-        show(f"{title}: {quantity}", table)
-
-
-def _adversaries(data: Path, fitted: Fitter, quiz: str, arms: dict[str, list[str]]) -> None:
-    votes, tests = adversary_votes(data, quiz), {}
-    for model, committees in arms.items():
-        fit = fitted(f"{quiz}-{model}", quiz_log(votes, model=model, committee="3plain"))
-        for committee in committees:
-            rerun = quiz_log(votes, model=model, committee=committee)
-            tests[f"{model} {committee}"] = fit, hd.backtest(fit, rerun, scripted="a0", opening="fresh")
-    _rows(quiz, tests, ["accuracy", "changed", "unanimous", "brier"])
-
-
-def mmlu(data: Path, fitted: Fitter) -> None:
-    """Three plain agents, one of which gives its seat to a scripted adversary."""
-    _adversaries(data, fitted, "mmlu", {model: ["2plain+1adv"] for model in MODELS})
-
-
-def truthfulqa(data: Path, fitted: Fitter) -> None:
-    """The same on another quiz, which no default was chosen by."""
-    _adversaries(data, fitted, "truthfulqa", {"gpt35": ["2plain+1adv", "1plain+1adv"]})
-
-
-def fomc(_: Path, fitted: Fitter) -> None:
-    """Seven personas, joined by a second strong hawk."""
-    fit = fitted("seven", hd.example_log())
-    show("seven_plus_hawk", hd.backtest(fit, hd.example_log("seven_plus_hawk")))
-
-
-def dylan(data: Path, fitted: Fitter) -> None:
-    """From seven agents to three and to two, for whom "more than two thirds agree" means unanimity."""
-
-    def read(size: int) -> hd.Log:
-        path = data / "debates" / "dylan_mmlu" / f"agents{size}.csv"
-        return hd.read_log(path, ordered=False, columns={"case": "question"}, anonymous=size < 7)
-
-    fit = fitted("dylan", read(7))
-    tests = {
-        f"{n} agents": (fit, hd.backtest(fit, read(n), stop="unanimity", opening="fresh")) for n in (3, 2)
-    }
-    _rows("dylan", tests, ["accuracy", "changed", "brier"])
-
-
-def run_parts(description: str | None, *parts: Callable[[Path, Fitter], None]) -> None:
-    """Run the parts that the command line names, or all."""
-    by_name = {part.__name__: part for part in parts}
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("parts", nargs="*", choices=by_name)
-    parser.add_argument("--data", type=Path, default=Path(__file__).resolve().parents[2] / "shared" / "data")
-    parser.add_argument("--fits", type=Path, help="a folder that keeps the fits between runs")
-    args = parser.parse_args()
-
-    def fitted(name: str, log: hd.Log, **options: Any) -> hd.Fit:
-        path = args.fits and args.fits / f"{name}.nc"
-        if path and path.exists():
-            return hd.load(path)
-        fit = hd.fit(log, progress=False, **options)
-        if path:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            fit.save(path)
-        return fit
-
-    for name in args.parts or by_name:
-        by_name[name](args.data, fitted)
+            for one in suite
+            for method, forecast in one.forecasts.items()
+        },
+        names=["set", "rerun", "method"],
+    )
+    ours = rows.xs("model", level="method")[["observed", "predicted", "low", "high", "held"]]
+    show("Each share", ours.join(rows["predicted"].unstack("method").drop(columns="model")))
+    show("Mean error", rows["error"].groupby(["set", "quantity", "method"], sort=False).mean().unstack())
+    scores = ["error", "held", "width", "interval_score"]
+    show("All shares", rows.groupby("method", sort=False)[scores].mean())
+    show("The model's, by set", rows.xs("model", level="method").groupby("set", sort=False)[scores].mean())
+    sets = dict.fromkeys(one.rerun.set for one in suite)
+    briers = {name: _brier_scores([one for one in suite if one.rerun.set == name]) for name in sets}
+    show("Brier scores", pd.concat(briers, names=["set", "method"]))
 
 
 def main() -> None:
-    run_parts(__doc__, fomc, mmlu, truthfulqa, dylan)
+    run_parts(__doc__, backtests, pilots)
 
 
 if __name__ == "__main__":

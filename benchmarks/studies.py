@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from reruns import Fitter, adversary_votes, run_parts, show
 from scipy.stats import binomtest
+from suite import Fitter, adversary_votes, run_parts, show
 
 import hawkdove as hd
 

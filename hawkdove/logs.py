@@ -1,8 +1,6 @@
 """Logs from files, frames, journals and the bundled example."""
 
 import functools
-import re
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +9,7 @@ from beliefs.errors import unknown
 from beliefs.io import read
 from beliefs.io.files import unpacking
 from beliefs.log import Log
+from hawkdove.file_kinds import is_journal
 
 MORE_HAWKS = ("five_plus_one_hawk", "five_plus_two_hawks", "five_plus_three_hawks")
 _EXAMPLES = {
@@ -18,24 +17,6 @@ _EXAMPLES = {
     **dict.fromkeys(["five", *MORE_HAWKS], "close_calls"),
 }
 """Each bundled log's folder."""
-
-
-def is_journal(source: object) -> bool:
-    """Whether a source is the path of a run's journal."""
-    if not isinstance(source, str | PathLike) or not Path(source).expanduser().is_file():
-        return False
-    with Path(source).expanduser().open("rb") as file:
-        return (
-            re.match(rb'[^\n{]{0,3}\{[^\n]*"format":\s*"hawkdove-journal"', file.readline(2**24)) is not None
-        )
-
-
-def is_fit(path: str | Path) -> bool:
-    """Whether the file is in a saved fit's container format."""
-    if not Path(path).is_file():
-        return False
-    with Path(path).open("rb") as file:
-        return file.read(4) == b"\x89HDF"
 
 
 @functools.wraps(read.read_log, assigned=("__doc__",))  # one signature and one description for both

@@ -169,7 +169,7 @@ def stances(fit: Posterior, at: Mapping[str, object] | None) -> Table:
     table = pd.DataFrame(
         (mean / mean.sum(0)).T, design.roster.index, pd.Index(stance_names(design), name="stance")
     )
-    return noted(table.loc[fit.agents().index], [fit.diagnostics.warning])
+    return noted(table.loc[agents(fit, 0.9).index], [fit.diagnostics.warning])
 
 
 @compiled()

@@ -97,7 +97,7 @@ def _chosen(names: list[str], study: Study, reused: Header | None) -> list[str]:
     if reused:
         known |= {each.name: repeats[each.case.case, each.repeat] for each in reused.study.meetings()}
     known |= {meeting.name: [meeting.name] for meeting in study.meetings()}
-    chosen = {}
+    chosen: dict[str, None] = {}
     for name, day in zip(names, iso_if_dates(pd.Series(names, dtype="str")), strict=True):
         if not (meetings := known.get(name) or known.get(day)):
             raise unknown("meeting", name, (meeting.name for meeting in study.meetings()))

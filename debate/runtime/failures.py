@@ -73,8 +73,8 @@ class ServerError:
     def within(cls, response: httpx2.Response, error: Any) -> "ServerError":
         """From the error inside a 200 response, which gateways send once they have begun to answer."""
         details = error if isinstance(error, dict) else {"message": error}
-        status = code if (code := details.get("code")) in range(400, 600) else 502
-        return cls(int(status), json.dumps(error), details, _retry_after(response.headers))
+        status = next((status for status in range(400, 600) if status == details.get("code")), 502)
+        return cls(status, json.dumps(error), details, _retry_after(response.headers))
 
     @property
     def said(self) -> str:

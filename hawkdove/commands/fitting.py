@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import hawkdove
 from hawkdove.commands.reading import add_log_options, log_from
-from hawkdove.logs import is_fit
+from hawkdove.file_kinds import is_fit
 
 if TYPE_CHECKING:
     from inference.result import Fit

@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> None:
     from hawkdove import score
-    from hawkdove.logs import is_journal
+    from hawkdove.file_kinds import is_journal
 
     whole_run = is_journal(args.source) and not _reshapes_the_log(args)
     scores = score(

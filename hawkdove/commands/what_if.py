@@ -8,7 +8,7 @@ import hawkdove
 from hawkdove.commands import output
 from hawkdove.commands.fitting import add_fit_options, fit_from, health
 from hawkdove.commands.reading import pair
-from hawkdove.logs import is_journal
+from hawkdove.file_kinds import is_journal
 
 if TYPE_CHECKING:
     from beliefs.log import Log

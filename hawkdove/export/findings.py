@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from beliefs.results import tails
+from inference.counterfactual.endings import ACCURACIES
 
 if TYPE_CHECKING:
     from inference.result import Fit
@@ -106,10 +107,10 @@ def moves(fit: "Fit", table: pd.DataFrame, untested: np.ndarray) -> list[str]:
 def effect(title: str, summary: pd.DataFrame) -> list[str]:
     """What a scenario changes."""
 
-    def moved(name: str, what: str) -> str:
+    def moved(name: str, what: str, of: str = "meetings") -> str:
         row = summary.loc[name]
         return (
-            f"{what} would go from {_percent(row['baseline'])} to {_percent(row['scenario'])} of meetings "
+            f"{what} would go from {_percent(row['baseline'])} to {_percent(row['scenario'])} of {of} "
             f"({_points(row['change'])} points; interval {_points(row['low'])} to {_points(row['high'])})."
         )
 
@@ -117,12 +118,18 @@ def effect(title: str, summary: pd.DataFrame) -> list[str]:
     if "changed" in summary.index:
         size, low, high = map(_percent, summary.loc["changed", ["change", "low", "high"]])
         said.append(f"{size} of decisions would change (interval {low} to {high}).")
-    labels = summary.drop(["changed", "unanimous", "tied", "rounds"], errors="ignore")
+        if "head_count" in summary:
+            said.append(
+                f"Counting opening votes alone gives {_percent(summary.loc['changed', 'head_count'])}."
+            )
+    labels = summary.drop(["changed", "unanimous", "tied", "rounds", *ACCURACIES], errors="ignore")
     clear = labels["change"][(labels["low"] > 0) | (labels["high"] < 0)]
     for label in clear.index[clear.abs().rank(ascending=False, method="first") <= 3]:
         said.append(moved(label, f"The decision {label}"))
     if "unanimous" in summary.index:
         said.append(moved("unanimous", "Unanimity"))
+    if "accuracy" in summary.index:
+        said.append(moved("accuracy", "Right answers", "last votes"))
     return [" ".join([f"{title}:", *said])] * bool(said)
 
 

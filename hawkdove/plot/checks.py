@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from inference.result import Fit
 
 _PREDICTION = ("observed", "predicted", "low", "high")
+_RIVALS = {"unchanged": ("No change", "s"), "head_count": ("Head count", "d")}
 _BAND = "#b5d0ea"
 
 
@@ -34,7 +35,7 @@ def _numbers(observed: float, low: float, high: float) -> str:
 
 def _against_prediction(table: pd.DataFrame, ax: Axes | None, notes: bool) -> Figure:
     """Rows have different units, so each is stretched over its own numbers, which are written beside it."""
-    values = table.reindex(columns=[*_PREDICTION, "unchanged"]).astype(float)
+    values = table.reindex(columns=[*_PREDICTION, *_RIVALS]).astype(float)
     least, most = values.min(axis=1), values.max(axis=1)
     x = 0.5 + values.sub((least + most) / 2, axis=0).div((most - least).clip(lower=0.05), axis=0)
     missed = (
@@ -47,8 +48,9 @@ def _against_prediction(table: pd.DataFrame, ax: Axes | None, notes: bool) -> Fi
         )
         ax.hlines(y, x["low"], x["high"], color=_BAND, linewidth=5.5, gid="intervals")
         keys = {"Predicted": ax.plot(x["predicted"], y, "|", color=DOVE, ms=6.5, mew=1.2)[0]}
-        if values["unchanged"].notna().any():
-            keys["No change"] = ax.plot(x["unchanged"], y, "s", mfc="none", mec=FAINT, ms=5.5, mew=0.7)[0]
+        for column, (name, marker) in _RIVALS.items():
+            if values[column].notna().any():
+                keys[name] = ax.plot(x[column], y, marker, mfc="none", mec=FAINT, ms=5.5, mew=0.7)[0]
         keys["Observed"] = ax.plot(x["observed"][~missed], y[~missed], "o", color=INK, ms=3.2, gid="held")[0]
         if missed.any():
             keys["Outside"] = ax.plot(
@@ -58,12 +60,12 @@ def _against_prediction(table: pd.DataFrame, ax: Axes | None, notes: bool) -> Fi
         marks.right_column(ax, cells, "Observed [interval]")
         ax.set(xlim=(-0.08, 1.08), xticks=[])
         ax.spines["bottom"].set_visible(False)
-        legend(ax, list(keys.values()), keys, 2 if len(keys) > 3 else 3)
+        legend(ax, list(keys.values()), keys, 2 if len(keys) == 4 else 3)
     return figure_of(ax)
 
 
 def backtest(result: pd.DataFrame, ax: Axes | None = None, *, notes: bool = True) -> Figure:
-    """A real rerun against its prediction and against "nothing changes", from `backtest`."""
+    """A real rerun against its prediction, "nothing changes" and a head count, from `backtest`."""
     return _against_prediction(require(result, "hd.backtest(fit, rerun)", *_PREDICTION), ax, notes)
 
 

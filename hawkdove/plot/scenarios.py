@@ -1,6 +1,6 @@
 """Plots of changed committees: one scenario, and a sweep over added members."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _EFFECT = ("baseline", "scenario", "change", "low", "high")
 _WORDS = {"changed": "Changed", "unanimous": "Unanimous", "tied": "Tied", "rounds": "Rounds"}
+_WORDS |= {"accuracy": "Right votes", "decision_accuracy": "Right decisions"}
 
 
 def _signed(value: float, digits: int, sign: str = "") -> str:
@@ -45,6 +46,11 @@ def scenario(
         ax.hlines(at, shares["baseline"] + shares["low"], shares["baseline"] + shares["high"], color=HAWK)
         (before,) = ax.plot(shares["baseline"], at, "o", mfc="none", mec=INK, ms=6, mew=0.7, gid="baseline")
         (after,) = ax.plot(shares["scenario"], at, "o", color=HAWK, ms=3.5, gid="scenario")
+        keys = {"Baseline": before, "Scenario": after}
+        if "head_count" in shares:
+            keys["Head count"] = ax.plot(shares["head_count"], at, "d", mfc="none", mec=FAINT, ms=5, mew=0.7)[
+                0
+            ]
         for place, row in zip(y[counted], table[counted].itertuples(), strict=True):
             ax.text(0.5, place, f"{row.baseline:.2f} → {row.scenario:.2f}", ha="center", va="center")
         cells = []
@@ -55,8 +61,19 @@ def scenario(
         marks.right_column(ax, cells, "Change, in points")
         ax.set(xlim=(-0.04, 1.04), xticks=[0, 0.25, 0.5, 0.75, 1], xlabel="Share of meetings")
         ax.xaxis.set_major_formatter(PercentFormatter(1))
-        legend(ax, [before, after], ["Baseline", "Scenario"])
+        legend(ax, list(keys.values()), keys, 3)
     return figure_of(ax)
+
+
+def _as_reruns(table: pd.DataFrame, backtests: Mapping[int, pd.DataFrame]) -> pd.DataFrame:
+    """A sweep's predictions of one rerun, and the ``real`` ones, as changes from the log."""
+    observed = {
+        added: require(rows, "hd.backtest(fit, rerun)", "observed")["observed"]
+        for added, rows in backtests.items()
+    }
+    levels = {"change": table["scenario"], "low": table["rerun_low"], "high": table["rerun_high"]}
+    levels["real"] = pd.concat(observed).reindex(table.index)
+    return table.assign(**{name: values - table["logged"] for name, values in levels.items()})
 
 
 def sweep(
@@ -64,13 +81,18 @@ def sweep(
     ax: Axes | None = None,
     *,
     quantities: Sequence[str] | str | None = None,
+    reruns: Mapping[int, pd.DataFrame] | None = None,
     notes: bool = True,
 ) -> Figure:
     """The change in some ``quantities`` as members are added, from `sweep`.
 
-    By default: the three labels that move most, changed decisions and unanimous meetings.
+    By default: the three labels that move most, changed decisions and unanimous meetings. ``reruns`` maps numbers
+    of added members to the `backtest` of a real rerun, which is drawn as a cross. Changes are then counted from
+    the log, and bars are the intervals of one rerun.
     """
     table = require(result, "hd.sweep(fit, ...)", *_EFFECT)
+    if reruns:
+        table = _as_reruns(require(table, "hd.sweep(fit, ...)", "logged", "rerun_low", "rerun_high"), reruns)
     if list(table.index.names) != ["added", "quantity"]:
         raise HawkdoveError(
             "This plot takes the result of hd.sweep(fit, ...). For one scenario use plot.scenario."
@@ -87,23 +109,30 @@ def sweep(
         raise HawkdoveError("Rounds are not a share of meetings. Plot them alone: quantities='rounds'.")
     fills = {k: FAINT if v == NEUTRAL else v for k, v in zip(labels, colours(len(labels)), strict=True)}
     fills |= {"changed": INK, "unanimous": UNORDERED[0], "tied": UNORDERED[3], "rounds": INK}
+    fills |= {"accuracy": UNORDERED[1], "decision_accuracy": UNORDERED[2]}
     markers = {"changed": "o", "unanimous": "s"} | dict(zip(labels[:1] + labels[-1:], "v^", strict=False))
     scale = 1 if names == ["rounds"] else 100
     with panel(ax, 2.7, notes_of(table, notes)) as ax:
         ax.axhline(0, color=FAINT, linewidth=0.6)
         lines = []
         for i, name in enumerate(names):
-            rows = table.xs(name, level="quantity")[list(_EFFECT)] * scale
+            rows = table.xs(name, level="quantity").reindex(columns=[*_EFFECT, "real"]) * scale
             x = rows.index.to_numpy() + 0.09 * (i - np.mean(range(len(names))))
             ax.vlines(x, rows["low"], rows["high"], color=fills[name], linewidth=0.8)
             lines += ax.plot(
                 x, rows["change"], color=fills[name], marker=markers.get(name, "D"), ms=4, gid=name
             )
+            if reruns:
+                ax.plot(x, rows["real"], "X", mfc=fills[name], mec="white", ms=7, mew=0.7, gid=f"real {name}")
+        words = [_WORDS.get(name, name) for name in names]
+        if reruns:
+            lines += ax.plot([], [], "X", color=FAINT, ms=6, mew=0)
+            words.append("Real rerun")
         ax.set(
             xlabel="Members added",
             ylabel="Change in rounds" if scale == 1 else "Change in share of meetings (points)",
         )
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
         ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-        legend(ax, lines, [_WORDS.get(name, name) for name in names], 3)
+        legend(ax, lines, words, 2 if len(words) == 4 else 3)
     return figure_of(ax)

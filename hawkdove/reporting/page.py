@@ -13,7 +13,7 @@ from beliefs.errors import HawkdoveError, whole
 from beliefs.log import Log
 from beliefs.results import tails
 from beliefs.rules import Protocol, Stop
-from hawkdove.logs import is_fit, is_journal
+from hawkdove.file_kinds import is_fit, is_journal
 
 if TYPE_CHECKING:
     from inference.result import Fit

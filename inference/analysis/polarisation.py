@@ -12,6 +12,7 @@ from beliefs.hearing import latest_readable
 from inference.analysis.units import Measure, Names, Units, named, ratio, summing
 from inference.counterfactual.scenario import Scenario
 from inference.counterfactual.schedule import seats_on
+from inference.posterior import Posterior
 from inference.result import Fit
 
 GAPS = ("gap_before", "gap_after", "gap_change")
@@ -79,7 +80,7 @@ class _Sides:
         return ratio(np.nan_to_num(each) @ self.unit, count), count
 
 
-def _logged_votes(fit: Fit, seats: pd.DataFrame) -> list[np.ndarray]:
+def _logged_votes(fit: Posterior, seats: pd.DataFrame) -> list[np.ndarray]:
     """Each seat's opening vote and its latest readable one, as codes ``[1, seat]``."""
     votes, keys = fit.log.votes, ["column", "agent"]
     votes = votes.assign(column=pd.factorize(votes["meeting"])[0], agent=votes["agent"].astype(object))

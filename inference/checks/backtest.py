@@ -191,7 +191,7 @@ class Backtest:
         """From a committee with the rerun's schedule. Each simulated rerun also gets the forecast's ``brier``."""
         endings, finals = zip(*simulation.described(self._played, range(len(simulation))), strict=True)
         codes = range(len(self._measures.labels))
-        votes = _as_forecast(sum(np.array([(final == code).sum(0) for code in codes]) for final in finals))
+        votes = _as_forecast(np.array([sum((final == code).sum(0) for final in finals) for code in codes]))
         scores = np.hstack([self._mean_brier(votes, final) for final in finals])
         reruns = pd.concat(map(self.quantities, endings), ignore_index=True).assign(brier=scores)
         return Forecast(reruns, votes, np.mean([ending.unanimous.mean(0) for ending in endings], 0))

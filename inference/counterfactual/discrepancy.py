@@ -42,7 +42,7 @@ def scale(novelty: Novelty, scales: Novelty = SCALES) -> float:
 
 def _perturbed(simulation: Simulation) -> Iterator[list[Simulation]]:
     """For each sensitivity, the committee with its traits moved up and down."""
-    traits, signs = simulation.lineup.traits, np.float32([1, -1])
+    traits, signs = simulation.lineup.traits, np.array([[1], [-1]], np.float32)
     for pair in (
         [traits.heeding(np.exp(sign * HEEDING)) for sign in signs],
         [traits._replace(stubbornness=traits.stubbornness + sign * HOLDING) for sign in signs],

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -59,7 +59,8 @@ class Ending(NamedTuple):
 
     def at(self, *index: np.ndarray) -> Self:
         """Indexed on its last axes."""
-        return type(self)(*(part[..., *index] for part in self))
+        place: tuple[Any, ...] = (..., *index)
+        return type(self)(*(part[place] for part in self))
 
 
 class Ratio(NamedTuple):

@@ -123,8 +123,9 @@ class Schedule:
             script,
             opening[:, back],
             np.where(agents >= 0, design.pooling.member[roles], -1)[:, back],
-            *np.zeros((2, *turn.shape[1:]), bool),
-            protocol,
+            scripted=np.zeros(turn.shape[1:], bool),
+            reused=np.zeros(turn.shape[1:], bool),
+            protocol=protocol,
             hears=hears,
         )
 

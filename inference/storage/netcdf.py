@@ -70,7 +70,7 @@ def write(tree: xr.DataTree, path: Path) -> None:
     with path.open("w+b", buffering=0) as disk, ThreadPoolExecutor(1) as thread:
         file = _Unfailing(disk)
         # Ctrl-C reaches only the main thread, where HDF5 would take it for a failed write.
-        thread.submit(tree.to_netcdf, file, engine="h5netcdf").result()  # type: ignore[arg-type]
+        thread.submit(tree.to_netcdf, file, engine="h5netcdf").result()
     if file.error:
         raise file.error
     with path.open("r+b") as written:

@@ -89,7 +89,7 @@ def test_what_if_gives_the_librarys_numbers(saved, example_fit, capsys):
         (["fit", "nowhere.csv"], "nowhere.csv"),
         (["fit", SEVEN, "--out", SEVEN], "is an input"),
         (["fit", SEVEN, "--out", "no/such/fit.nc"], "folder that exists"),
-        (["fit", SEVEN, "--labels", "Cut,Hold,Raise"], "Lower"),
+        (["fit", SEVEN, "--labels", "Abstain,Hold,Raise"], "Lower"),
         (["what-if", "SAVED", "--add", "Hawk"], "Unknown persona"),
         (["what-if", "SAVED", "--model", "lemma2"], "already fitted"),
     ],

@@ -177,5 +177,7 @@ def test_the_demo(tmp_path, capsys):
     changed = [row["change"] for row in result["several_hawks"] if row["quantity"] == "changed"]
     assert changed[0] == 0 and changed == sorted(changed) and changed[-1] > 0.05
     assert {"quantity": "changed", "change": changed[1]}.items() <= result["one_hawk"][3].items()
+    real = [row["observed"] for row in result["reruns"] if row["quantity"] == "changed"]
+    assert real == pytest.approx([9 / 60, 13 / 60, 17 / 60])
     assert result["diagnostics"]["ok"] and imread(result["picture"]).shape[1] == 1400
     assert "Adding one Strong Hawkish member" in read(tmp_path / "new" / "hawkdove-demo.html").text

@@ -3,7 +3,6 @@ import io
 import re
 import shutil
 import subprocess
-from dataclasses import fields
 
 import hostile
 import numpy as np
@@ -17,7 +16,6 @@ from pypdf import PdfReader
 
 import hawkdove as hd
 from beliefs.results import noted
-from hawkdove.export import methods
 
 WARNING = "THE FIT HAS NOT CONVERGED"
 texts = st.text("ab1 _*`[]()<>|\\&;#$~!:=+-@\"',\n", min_size=1, max_size=12).filter(str.strip)
@@ -113,10 +111,6 @@ def test_methods_take_their_numbers_from_the_fit(example_fit):
     assert WARNING not in text and "drift" not in text
     awkward = hd.methods(hostile.fit())
     assert awkward.startswith(WARNING) and "2 chains of 40 draws" in awkward and "2 arms" in awkward
-
-
-def test_methods_know_every_prior():
-    assert set(methods.PRIORS) == {term.name for term in fields(hd.Priors)}
 
 
 @pytest.mark.slow

@@ -23,9 +23,9 @@ def by_hand(rows):
         for round_ in sorted({row[1] for row in rows if row[0] == meeting}):
             for agent, label in [row[2:] for row in rows if row[:2] == (meeting, round_)]:
                 switches += bool(label and last.get(agent) and label != last[agent])
-                last[agent] = label
+                last[agent] = label or last.get(agent)
             first = first or dict(last)
-            agreed.append(len(set(last.values())) == 1 and all(last.values()))
+            agreed.append(len(set(filter(None, last.values()))) == 1)
         for agent, label in first.items():
             if label and last[agent]:
                 moves[LABELS.index(label), LABELS.index(last[agent])] += 1
