@@ -21,8 +21,9 @@ from inference.counterfactual.pairing import meeting_facts, relabelled
 from inference.counterfactual.pilot import Expected, Pilot
 from inference.counterfactual.schedule import Schedule, find_meetings, seats_on
 
-SURPRISES = 0.5
-"""The variance counts this much of one unforeseen outcome besides those seen, as Jeffreys' interval does."""
+SURPRISES = 1.0
+"""The variance counts this many unforeseen outcomes besides those seen. With fewer, a small pilot that happens to
+meet none gives too short an interval."""
 
 
 def _partners(drawn: pd.DataFrame, held: pd.DataFrame) -> np.ndarray:

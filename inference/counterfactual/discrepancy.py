@@ -20,6 +20,8 @@ HEEDING = 1.0
 """The first sensitivity is to this change in the log of peers' weight and of the odds of adoption."""
 HOLDING = 0.25
 """The second is to this change in stubbornness."""
+PERSUADING = 1.0
+"""The third is to this change in the log of scripted speakers' weight with their peers."""
 
 
 class Novelty(NamedTuple):
@@ -42,12 +44,16 @@ def scale(novelty: Novelty, scales: Novelty = SCALES) -> float:
 
 def _perturbed(simulation: Simulation) -> Iterator[list[Simulation]]:
     """For each sensitivity, the committee with its traits moved up and down."""
-    traits, signs = simulation.lineup.traits, np.array([[1], [-1]], np.float32)
-    for pair in (
-        [traits.heeding(np.exp(sign * HEEDING)) for sign in signs],
-        [traits._replace(stubbornness=traits.stubbornness + sign * HOLDING) for sign in signs],
-    ):
-        yield [replace(simulation, lineup=simulation.lineup._replace(traits=moved)) for moved in pair]
+    lineup, schedule, signs = simulation.lineup, simulation.schedule, np.array([[1], [-1]], np.float32)
+    traits, scripted = lineup.traits, np.isin(range(lineup.voice.shape[-1]), schedule.role[schedule.scripted])
+    moves = [
+        [{"traits": traits.heeding(np.exp(sign * HEEDING))} for sign in signs],
+        [{"traits": traits._replace(stubbornness=traits.stubbornness + sign * HOLDING)} for sign in signs],
+    ]
+    if scripted.any():
+        moves.append([{"voice": lineup.voice * np.exp(sign * PERSUADING * scripted)} for sign in signs])
+    for pair in moves:
+        yield [replace(simulation, lineup=lineup._replace(**moved)) for moved in pair]
 
 
 def sensitivities(simulation: Simulation, measure: Measure) -> np.ndarray:
