@@ -14,10 +14,10 @@ from suite import Fitter, Rerun, reruns, run_parts, show
 
 from inference.checks.backtest import ROUNDING, Backtest, Forecast, clustered_error
 from inference.counterfactual import discrepancy
-from inference.counterfactual.discrepancy import Novelty
+from inference.counterfactual.discrepancy import Scales
 
 LEVEL = 0.9
-SCALES = [Novelty(*pair) for pair in product(np.arange(0, 1.55, 0.1), np.arange(0, 3.1, 0.25))]
+SCALES = [Scales(*pair) for pair in product(np.arange(0, 1.55, 0.1), repeat=2)]
 """The discrepancy's scales are chosen from these."""
 
 
@@ -36,12 +36,14 @@ class Scored:
         log = rerun.log
         self.shares = [*(log.labels if log.ordered else ["accuracy"]), "changed", "unanimous"]
         self.observed = self.test.quantities(self.test.real).iloc[0][self.shares]
+        self.sensitivities = self.test.discrepancies(np.ones(3))
 
-    def rows(self, forecast: Forecast, scales: Novelty | None = None) -> pd.DataFrame:
+    def rows(self, forecast: Forecast, scales: Scales | None = None) -> pd.DataFrame:
         """For each share, the error and the interval score (Gneiting and Raftery, 2007)."""
-        scale = discrepancy.scale(self.test.scenario._outside.novelty, scales) if scales else 0.0
+        novelty = self.test.scenario._outside.novelty
+        errors = scales and self.sensitivities.mul(discrepancy.loadings(novelty, scales), axis=0)
         shares = forecast._replace(reruns=forecast.reruns[self.shares])
-        rows = self.test.interval(shares, LEVEL, scale).assign(observed=self.observed)
+        rows = self.test.interval(shares, LEVEL, errors).assign(observed=self.observed)
         outside = (rows["low"] - rows["observed"]).clip(0) + (rows["observed"] - rows["high"]).clip(0)
         return rows.assign(
             predicted=shares.reruns.mean(),

@@ -205,9 +205,8 @@ class Backtest:
         """The fit's own."""
         return self.simulated(self.scenario.changed)
 
-    @cached_property
-    def sensitivity(self) -> pd.Series:
-        """Of each quantity to the mechanism. See `discrepancy`."""
+    def discrepancies(self, loadings: np.ndarray) -> pd.DataFrame:
+        """For each source of error, its signed sd in each quantity. See `discrepancy`."""
         forecast = self.model
 
         def means(debates: Debates) -> np.ndarray:
@@ -219,22 +218,21 @@ class Backtest:
                 .to_numpy()
             )
 
-        found = discrepancy.sensitivities(
-            self.scenario.changed, lambda moved, some: map(means, moved.play(some))
+        found = discrepancy.errors(
+            self.scenario.changed, lambda moved, some: map(means, moved.play(some)), loadings
         )
-        return pd.Series(np.linalg.norm(np.nan_to_num(found), axis=0), forecast.reruns.columns)
+        return pd.DataFrame([*found] if loadings.any() else [], columns=forecast.reruns.columns, dtype=float)
 
     def errors(self, forecast: Forecast) -> np.ndarray:
         """The Brier score of each seat's real vote."""
         return brier(forecast.votes, self.seats["vote"].to_numpy())
 
-    def interval(self, forecast: Forecast, level: float, scale: float = 0.0) -> pd.DataFrame:
-        """Each quantity's ``low`` and ``high``, with a discrepancy of ``scale`` sensitivities."""
+    def interval(self, forecast: Forecast, level: float, errors: pd.DataFrame | None = None) -> pd.DataFrame:
+        """Each quantity's ``low`` and ``high``, given the `discrepancies`."""
+        sds = {} if errors is None else (errors**2).sum() ** 0.5
         limits = {"rounds": (1, len(self.scenario.changed.schedule.turn)), "brier": (0, 2)}
         ends = {
-            name: predictive(values.to_numpy(), level, scale and scale * self.sensitivity[name]).clip(
-                *limits.get(name, (0, 1))
-            )
+            name: predictive(values.to_numpy(), level, sds.get(name, 0.0)).clip(*limits.get(name, (0, 1)))
             for name, values in forecast.reruns.items()
         }
         return pd.DataFrame(ends, ["low", "high"]).T
@@ -246,7 +244,8 @@ class Backtest:
             return reruns.assign(brier=float(np.nanmean(self.errors(forecast)))).iloc[0]
 
         observed = scored(self.model, self.quantities(self.real))
-        interval = self.interval(self.model, level, discrepancy.scale(self.scenario._outside.novelty))
+        errors = self.discrepancies(discrepancy.loadings(self.scenario._outside.novelty))
+        interval = self.interval(self.model, level, errors)
         apart = self.errors(self.model) - self.errors(self.unchanged)
         columns = {
             "observed": observed,

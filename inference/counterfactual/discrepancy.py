@@ -1,8 +1,9 @@
 """Model discrepancy (Kennedy and O'Hagan, 2001): how far a real rerun may stray from the fitted rule.
 
 Mechanisms that fit a log equally well disagree about what it rarely shows. So the changed committee is also played
-with members who yield more, and less, than was fitted. How much a quantity then moves is its sensitivity. That,
-times how new the scenario is, is the sd of a normal error. It widens intervals and leaves every mean alone.
+with members who yield more, and less, than was fitted, and with scripted speakers who persuade more, and less. How
+much a quantity then moves is its sensitivity. That, times a scale learnt from real reruns and how new the scenario
+is, is the sd of a normal error. It widens intervals and leaves every mean alone.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -27,39 +28,57 @@ PERSUADING = 1.0
 class Novelty(NamedTuple):
     """How much of a scenario the log has not shown, from 0 to 1."""
 
+    members: float = 0.0
+    """Other numbers or mixtures of members."""
+    silence: float = 0.0
+    """Votes cast without the peers that the log had."""
+    scripts: bool = False
+    """Whether anyone hears a scripted speaker."""
+
+
+class Scales(NamedTuple):
+    """The error's sd, in sensitivities, where all is new."""
+
     members: float
-    """Other numbers or mixtures of members whose kinds it has shown."""
     speakers: float
-    """Speakers of a kind that it has not shown, or none at all where it had some."""
+    """For scripted speakers and for silenced ones."""
 
 
-SCALES = Novelty(members=1.0, speakers=1.0)
-"""The error's sd in sensitivities, where all is new in that way. ``benchmarks/reruns.py`` estimates them."""
+SCALES = Scales(members=0.0, speakers=0.6)
+"""``benchmarks/reruns.py`` estimates them."""
 
 
-def scale(novelty: Novelty, scales: Novelty = SCALES) -> float:
-    """The error's sd, in sensitivities."""
-    return float(np.linalg.norm(np.multiply(novelty, scales)))
+def loadings(novelty: Novelty, scales: Scales = SCALES) -> np.ndarray:
+    """``[sensitivity]``: the sd of the error that goes with each."""
+    members = scales.members * novelty.members
+    holding = np.hypot(members, scales.speakers * novelty.silence)
+    return np.array([members, holding, scales.speakers * novelty.scripts])
 
 
 def _perturbed(simulation: Simulation) -> Iterator[list[Simulation]]:
     """For each sensitivity, the committee with its traits moved up and down."""
     lineup, schedule, signs = simulation.lineup, simulation.schedule, np.array([[1], [-1]], np.float32)
-    traits, scripted = lineup.traits, np.isin(range(lineup.voice.shape[-1]), schedule.role[schedule.scripted])
-    moves = [
+    traits, roles, seated = lineup.traits, lineup.voice.shape[-1], schedule.agent >= 0
+    seats, scripts = (
+        np.bincount(schedule.role[each], None, roles) for each in (seated, seated & schedule.scripted)
+    )
+    scripted = np.float32(scripts / seats.clip(1))
+    for pair in (
         [{"traits": traits.heeding(np.exp(sign * HEEDING))} for sign in signs],
         [{"traits": traits._replace(stubbornness=traits.stubbornness + sign * HOLDING)} for sign in signs],
-    ]
-    if scripted.any():
-        moves.append([{"voice": lineup.voice * np.exp(sign * PERSUADING * scripted)} for sign in signs])
-    for pair in moves:
+        [{"voice": lineup.voice * np.exp(sign * PERSUADING * scripted)} for sign in signs],
+    ):
         yield [replace(simulation, lineup=lineup._replace(**moved)) for moved in pair]
 
 
-def sensitivities(simulation: Simulation, measure: Measure) -> np.ndarray:
-    """``[sensitivity, ...]``: central differences of a measure's mean, with common random numbers."""
+def errors(simulation: Simulation, measure: Measure, sds: np.ndarray) -> np.ndarray:
+    """``[source, ...]``: the independent parts of a measure's error, each as a signed sd. Those of sd 0 are left out.
+
+    Sensitivities are central differences of the measure's mean, with common random numbers.
+    """
 
     def mean(moved: Simulation) -> np.ndarray:
         return np.mean([*moved.each(lambda some: measure(moved, some), simulation.trial_draws)], 0)
 
-    return np.array([(mean(up) - mean(down)) / 2 for up, down in _perturbed(simulation)])
+    pairs = zip(sds, _perturbed(simulation), strict=True)
+    return np.array([sd * (mean(up) - mean(down)) / 2 for sd, (up, down) in pairs if sd] or [0.0])

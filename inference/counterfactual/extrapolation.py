@@ -134,11 +134,9 @@ def measure(scenario: Committees) -> Extrapolation:
         "silenced peers": sizes[0],
         "evidence": beyond.mean(),
     }
-    novelty = Novelty(
-        members=_any_of(shares["committee size"], patterns.sum(), shares["leans"]),
-        speakers=_any_of(shares["scripted speakers"], shares["silenced peers"]),
-    )
-    shares["in all"] = _any_of(*novelty, shares["evidence"])
+    members, silence = _any_of(shares["committee size"], patterns.sum(), shares["leans"]), float(sizes[0])
+    novelty = Novelty(members, silence, bool(shares["scripted speakers"]))
+    shares["in all"] = _any_of(members, silence, shares["scripted speakers"], shares["evidence"])
     majorities = after[1:, np.arange(PATTERNS) % OPPOSITIONS > 1].any()
     notes = _caveats(scenario, shares["committee size"], majorities)
     if design.talks and shares["in all"] >= NOTABLE:
@@ -146,5 +144,5 @@ def measure(scenario: Committees) -> Extrapolation:
     if beyond.any():
         notes.append(BeyondRange())
     if not by_seat.any() or not (design.talks or scenario.donor):
-        novelty = Novelty(0.0, 0.0)  # nobody responds, or only by the prior, which is doubt enough
+        novelty = Novelty()  # nobody responds, or only by the prior, which is doubt enough
     return Extrapolation(novelty, {name: float(share) for name, share in shares.items()}, notes)

@@ -70,9 +70,7 @@ class Scenario(Committees):
 
     def _errors(self, measure: discrepancy.Measure) -> np.ndarray:
         """``[source, ...]``: the independent parts of a measure's discrepancy, each as a signed sd."""
-        if scale := discrepancy.scale(self._outside.novelty):
-            return scale * discrepancy.sensitivities(self.changed, measure)
-        return np.zeros(1)
+        return discrepancy.errors(self.changed, measure, discrepancy.loadings(self._outside.novelty))
 
     def _error_of(self, describe: Callable[[Debates], np.ndarray]) -> np.ndarray:
         """The sd of the discrepancy in something about the changed committee's debates."""

@@ -57,7 +57,7 @@ def test_the_discrepancy_widens_intervals_and_moves_no_mean(monkeypatch):
         return known().what_if(peers=False, draws=20).summary()
 
     wide = summary()
-    monkeypatch.setattr(discrepancy, "scale", lambda _: 0.0)
+    monkeypatch.setattr(discrepancy, "loadings", lambda _: np.zeros(3))
     plain = summary()
     pd.testing.assert_series_equal(wide["scenario"], plain["scenario"])
     widths = [(each["high"] - each["low"])["unanimous"] for each in (wide, plain)]
