@@ -42,7 +42,7 @@ class Traits(NamedTuple):
     fading: Array
     """φ: in round t, peers' weight and the odds of adoption are scaled by t^−φ."""
 
-    def heeding(self, factor: Array) -> "Traits":
+    def heeding(self, factor: Array | float) -> "Traits":
         """With peers' weight, and the odds of adopting their view, multiplied by a factor."""
         odds = self.adoption * factor
         return self._replace(openness=self.openness * factor, adoption=odds / (odds + 1 - self.adoption))

@@ -6,6 +6,7 @@ much a quantity then moves is its sensitivity. That, times a scale learnt from r
 is, is the sd of a normal error. It widens intervals and leaves every mean alone.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -57,14 +58,14 @@ def loadings(novelty: Novelty, scales: Scales = SCALES) -> np.ndarray:
 
 def _perturbed(simulation: Simulation) -> Iterator[list[Simulation]]:
     """For each sensitivity, the committee with its traits moved up and down."""
-    lineup, schedule, signs = simulation.lineup, simulation.schedule, np.array([[1], [-1]], np.float32)
+    lineup, schedule, signs = simulation.lineup, simulation.schedule, (1, -1)
     traits, roles, seated = lineup.traits, lineup.voice.shape[-1], schedule.agent >= 0
     seats, scripts = (
         np.bincount(schedule.role[each], None, roles) for each in (seated, seated & schedule.scripted)
     )
     scripted = np.float32(scripts / seats.clip(1))
     for pair in (
-        [{"traits": traits.heeding(np.exp(sign * HEEDING))} for sign in signs],
+        [{"traits": traits.heeding(math.exp(sign * HEEDING))} for sign in signs],
         [{"traits": traits._replace(stubbornness=traits.stubbornness + sign * HOLDING)} for sign in signs],
         [{"voice": lineup.voice * np.exp(sign * PERSUADING * scripted)} for sign in signs],
     ):

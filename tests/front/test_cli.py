@@ -26,10 +26,11 @@ def test_help_and_reading_a_log_do_not_load_jax():
     code = f"""
 import contextlib, sys, hawkdove as hd
 from hawkdove.cli import main
-for verb in {list(VERBS)}:
+runners = ["run", "profile"]  # their options come from the protocols
+for verb in sorted({list(VERBS)}, key=runners.count):
     with contextlib.suppress(SystemExit):
         main([verb, "--help"])
-assert "pandas" not in sys.modules
+    assert verb in runners or "pandas" not in sys.modules
 hd.example_log(), hd.run
 assert "jax" not in sys.modules
 """

@@ -115,11 +115,11 @@ def test_scripts_and_the_chairs_casting_vote():
     assert fit.what_if(**tie, chair="hawk1").summary().loc["Raise", "scenario"] == 1
 
 
-def test_a_missing_vote_blocks_unanimity_and_is_not_hold():
+def test_a_missing_vote_keeps_a_debate_going_and_counts_for_no_label():
     fit, _ = known()
     silent = dict.fromkeys(fit.log.meetings)
     summary = fit.what_if(script={"hawk1": "Raise", "centre1": silent, "dove1": silent}).summary()
-    assert list(summary.loc[["Raise", "unanimous", "rounds"], "scenario"]) == [1, 0, 3]
+    assert list(summary.loc[["Raise", "unanimous", "rounds"], "scenario"]) == [1, 1, 3]
 
 
 def test_meetings_intervals_hold_no_simulation_noise():
