@@ -21,6 +21,7 @@ WITHOUT_A_DECISION = {
     2020: "<h5>March 17-18 (cancelled) Meeting - 2020</h5>"
     "<h5>March 23 (notation vote) - 2020</h5><a href='/monetary20200323a.htm'>Statement</a>",
 }
+NO_DECISION = "The Federal Open Market Committee is watching the markets closely, and is ready to act. "
 API_KEY = "0123456789abcdefghijklmnopqrstuv"
 MADE_UP_REVISION = 0.1
 """How far the made vintages of unemployment lie below FRED's values, so that a test can tell them apart."""
@@ -57,7 +58,7 @@ def real_pages(raw):
 
 
 def made_pages(data):
-    pages = {}
+    pages = dict.fromkeys(["/press/20070817b.htm", "/monetary20200323a.htm"], article(NO_DECISION * 5))
     meetings = pd.read_csv(data / "meetings.csv", parse_dates=["date"])
     texts = pd.read_csv(data / "statements.csv.gz", parse_dates=["date"]).set_index("date")["text"]
     for year, rows in meetings.groupby(meetings["date"].dt.year):
