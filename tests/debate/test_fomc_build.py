@@ -262,6 +262,12 @@ def test_a_meeting_that_loses_its_link_keeps_its_decision(tmp_path, replay, site
     assert ("2023-06-14" in " ".join(built.gaps)) != statement_is_there
 
 
+def download_indicators_by_hand(replay, folder):
+    """A site that has refused once is not asked again."""
+    for name in ("UNRATE", "CPIAUCSL"):
+        shutil.copy(replay.raw / f"fred/{name}.csv", folder)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("heading", "fred", "message"),
@@ -277,6 +283,7 @@ def test_a_meeting_that_the_calendar_lacks_stops_the_build_until_it_is_back(
     year = "/monetarypolicy/fomchistorical2008.htm"
     edit(replay, year, f"<h5>{heading}.*?</p>".encode(), b"")
     replay.trouble = lambda path: (fred, {}, b"") if fred != 200 and "DFEDTAR" in path else None
+    download_indicators_by_hand(replay, tmp_path)
     since, until = ("2008-06", "2008-08") if "June" in heading else ("2008-01", "2008-01")
     options = {"votes": False, "vintages": False, **sites}
     with pytest.raises(hd.HawkdoveError, match=message):
@@ -321,6 +328,7 @@ def test_when_fred_refuses_the_rest_is_written_and_files_by_hand_complete_it(tmp
 @pytest.mark.slow
 def test_the_statements_alone_give_every_decision(tmp_path, replay, sites, tidy):
     refusing(replay, words=["DFEDTAR"])
+    download_indicators_by_hand(replay, tmp_path)
     for path in [path for path in replay.pages if re.search(r"beigebook20(0[1-9]|[12]\d)\.htm", path)]:
         del replay.pages[path]  # their books would only make the test slow
     built = hd.fomc.build(tmp_path, until=LAST, votes=False, vintages=False, **sites)
