@@ -8,7 +8,7 @@ from pathlib import Path
 
 import httpx2
 import pytest
-from runs import cases
+from runs import cases, records
 from scripted_server import fill
 
 import hawkdove
@@ -83,5 +83,7 @@ def test_the_servers_own_refusal_of_a_long_prompt_is_understood(llama, tmp_path)
 
 def test_the_server_honours_the_limit_on_a_reply(llama, tmp_path):
     one = {"cases": cases(1), "members": ["Neutral"], "rounds": 1, "attempts": 1, "max_tokens": 4}
-    calls = hawkdove.run(out=tmp_path / "run.jsonl", **llama | one).calls()
-    assert calls[["problem", "output_tokens"]].to_numpy().tolist() == [["cut off", 4]]
+    with pytest.raises(HawkdoveError, match=r"cut off.*Raise --max-tokens"):
+        hawkdove.run(out=tmp_path / "run.jsonl", **llama | one)
+    calls = [record for record in records(tmp_path / "run.jsonl") if record["type"] == "call"]
+    assert {(call["problem"], call["output_tokens"]) for call in calls} == {("cut off", 4)}

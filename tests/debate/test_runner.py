@@ -309,7 +309,7 @@ def test_twenty_kills_amid_faults_lose_no_vote_and_duplicate_none(words, go, ser
         luck = random.Random(request.number).random()
         if luck < 0.08 and request.prompt not in garbled:
             garbled.add(request.prompt)
-            return '{"label": "Hold", "justif'
+            return '{"lab'
         faults = [failure(429), failure(500), Response(200, '{"choices": ['), Response(delay=1.5)]
         return faults[request.number % 4] if luck > 0.8 else steady(request)
 
