@@ -107,7 +107,7 @@ def confusion(
 
 
 def chains(fit: "Fit", terms: Sequence[str] | str | None = None, *, notes: bool = True) -> Figure:
-    """ArviZ's rank plot of each chain, for the model's shared ``terms``. Chains that agree stay in the band."""
+    """ArviZ's rank plot of each chain, for the model's shared ``terms``. Chains that agree stay near zero."""
     import arviz_plots
     import xarray as xr
 
@@ -122,7 +122,7 @@ def chains(fit: "Fit", terms: Sequence[str] | str | None = None, *, notes: bool 
     rows = -(-len(names) // columns)
     said = [
         fit.diagnostics.warning,
-        "One line per chain: its ranks' distribution less the uniform one. Chains that agree stay in the band.",
+        "One line per chain: its ranks' distribution less the uniform one. Chains that agree stay near zero.",
     ]
     with sheet(COLUMN * min(columns, 2), 0.3 + 1.3 * rows, footnotes(said, notes)) as figure:
         axes = {name: figure.add_subplot(rows, columns, i + 1) for i, name in enumerate(names)}
@@ -138,7 +138,7 @@ def chains(fit: "Fit", terms: Sequence[str] | str | None = None, *, notes: bool 
         )
         with warnings.catch_warnings(action="ignore", category=FutureWarning):  # xarray's, to ArviZ
             tree = xr.DataTree.from_dict({"posterior": data})
-            arviz_plots.plot_rank(tree, plot_collection=collection, method="envelope")
+            arviz_plots.plot_rank(tree, plot_collection=collection)
         for name, ax in axes.items():
             ax.set_title(text(name.replace("_", " ")))
     return figure

@@ -85,7 +85,7 @@ def test_the_bank_of_englands_hawks_stand_above_its_doves(shared):
     assert "head count" in repr(head_count)
     votes = fit.log.votes.query("agent != 'Mervyn King'")
     counted = hd.read_log(votes).outcomes().mean()
-    assert head_count.summary()["scenario"].drop("changed").to_numpy() == pytest.approx(counted.to_numpy())
+    assert head_count.summary().loc[counted.index, "scenario"].to_numpy() == pytest.approx(counted.to_numpy())
     assert "rests on the prior alone" in repr(fit.what_if(rounds=2, draws=40))
 
 
