@@ -9,7 +9,6 @@ import pandas as pd
 from suite import Fitter, Rerun, reruns, show
 
 from inference.checks.backtest import ROUNDING, Backtest
-from inference.counterfactual.pairing import meeting_facts
 
 DRAWS = 200
 QUANTITIES = {"close_calls": ["changed", "unanimous"], "mmlu": ["accuracy", "changed", "unanimous"]}
@@ -22,7 +21,8 @@ def _trials(rerun: Rerun, names: list[str]) -> Iterator[pd.DataFrame]:
     real = test.quantities(test.real).iloc[0][names]
     by_meeting = test._measures.by_meeting(test.real, scenario._logged.decision)
     partners = pd.Series(log.meetings, rerun.fit.log.meetings[test.plan.pairing.logged])
-    votes, size = log.votes, len(meeting_facts(log)) // 5
+    votes, size = log.votes, len(log.meetings) // 5
+    scenario.summary()  # so that every update shares its simulations
     for seed in range(DRAWS):
         drawn = scenario.pilot(size, seed)
         held = partners[drawn]
