@@ -36,6 +36,7 @@ def test_a_template_that_shows_no_peers_is_a_placebo(go, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.slow
 def test_silencing_peers_changes_nothing_in_an_old_placebo_arm():
     fit = hd.fit(hd.read_log(PLACEBO), warmup=60, draws=40, chains=1, progress=False)
     changed = {arm: fit.what_if(peers=False, arm=arm).summary().loc["changed"] for arm in ("placebo", "full")}

@@ -109,6 +109,7 @@ fit.save(path)
 """
 
 
+@pytest.mark.slow
 def test_a_save_without_room_costs_neither_the_fit_nor_the_earlier_file(tmp_path):
     path = tmp_path / "fit.nc"
     done = subprocess.run([sys.executable, "-c", FULL_DISK, OLD, path], capture_output=True, text=True)

@@ -51,6 +51,7 @@ def in_pool(method, names):
 
 
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.slow
 def test_a_forked_pool_works_before_the_parent_has_and_names_the_way_out_afterwards():
     # A process of its own, in which JAX has not started.
     run = subprocess.run([sys.executable, __file__], capture_output=True, text=True, check=False)

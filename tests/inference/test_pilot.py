@@ -66,6 +66,7 @@ def test_a_pilot_of_every_meeting_gives_the_count_by_hand(scenario):
         assert summary.loc[["Raise", "unanimous"], column].tolist() == pytest.approx([RAISED, unanimous])
 
 
+@pytest.mark.slow
 def test_pilots_correct_a_wrong_model(scenario):
     rows = pd.DataFrame(
         scenario.update(rerun(scenario.pilot(12, seed))).summary().loc["Raise"] for seed in range(40)

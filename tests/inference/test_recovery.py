@@ -29,6 +29,7 @@ def simulated():
     return hd.fit(log, **QUICK), u
 
 
+@pytest.mark.slow
 def test_known_parameters_are_recovered(simulated):
     fit, u = simulated
     known = {
@@ -46,6 +47,7 @@ def test_known_parameters_are_recovered(simulated):
     assert 0.85 < np.mean((low < u) & (u < high)) < 0.95
 
 
+@pytest.mark.slow
 def test_a_hawk_who_flips_a_suggestible_committee_is_seen_to(simulated):
     fit, u = simulated
     raises = []

@@ -27,7 +27,8 @@ def log():
     return hd.read_log(frame)
 
 
-def test_stirring_alone_samples_the_regression_and_spread_that_the_grid_gives(log):
+@pytest.mark.slow
+def test_gibbs_updates_alone_sample_the_regression_and_spread_that_the_grid_gives(log):
     evidence = pd.DataFrame({"meeting": log.meetings, "x": np.sin(np.arange(12)) + EVIDENCE})
     design = design_of(hd.read_log(log.votes, evidence=evidence), Options("lemma2"))
     rng, names = np.random.default_rng(0), ["raw_case_spread", "raw_intercept", "raw_slopes"]
@@ -64,6 +65,7 @@ def test_rhat_and_ess_agree_with_arviz():
     assert ess == pytest.approx(az.ess(tree, method="bulk")["x"].to_numpy(), rel=0.05)
 
 
+@pytest.mark.slow
 def test_a_one_round_fit_is_not_judged_on_the_terms_of_later_rounds(log, monkeypatch):
     judged = {}
 
