@@ -46,7 +46,7 @@ def _trials(rerun: Rerun, names: list[str]) -> Iterator[pd.DataFrame]:
 def pilots(data: Path, fitted: Fitter) -> None:
     """From the default model, and from one that is wrong on purpose."""
     trials = {}
-    for rerun in (rerun for rerun in reruns(data, fitted) if rerun.set in QUANTITIES):
+    for rerun in (rerun for rerun in reruns(data, fitted, ("mmlu",)) if rerun.set in QUANTITIES):
         deaf = fitted(f"{rerun.set}-{rerun.group}-no-peers", rerun.fit.log, model="no-peers")
         for model, fit in {"full": rerun.fit, "no-peers": deaf}.items():
             found = _trials(rerun._replace(fit=fit), QUANTITIES[rerun.set])

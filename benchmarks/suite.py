@@ -50,7 +50,7 @@ def quiz_log(votes: pd.DataFrame, **where: object) -> hd.Log:
     return hd.read_log(votes, list(labels), ordered=False, columns={"case": "question"}, where=where)
 
 
-def reruns(data: Path, fitted: Fitter) -> Iterator[Rerun]:
+def reruns(data: Path, fitted: Fitter, quizzes: tuple[str, ...] = ("mmlu", "truthfulqa")) -> Iterator[Rerun]:
     """Added hawks on two sets of cases, and an adversary on two quizzes."""
     for set_, logged, names in (
         ("close_calls", "five", MORE_HAWKS),
@@ -58,7 +58,7 @@ def reruns(data: Path, fitted: Fitter) -> Iterator[Rerun]:
     ):
         fit = fitted(logged, hd.example_log(logged))
         yield from (Rerun(set_, name, set_, fit, hd.example_log(name), {}) for name in names)
-    for quiz in ("mmlu", "truthfulqa"):
+    for quiz in quizzes:
         votes = adversary_votes(data, quiz)
         for model, committees in votes.groupby("model")["committee"].unique().items():
             fit = fitted(f"{quiz}-{model}", quiz_log(votes, model=model, committee=PLAIN))
