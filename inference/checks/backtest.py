@@ -228,8 +228,8 @@ class Backtest:
         return brier(forecast.votes, self.seats["vote"].to_numpy())
 
     def interval(self, forecast: Forecast, level: float, errors: pd.DataFrame | None = None) -> pd.DataFrame:
-        """Each quantity's ``low`` and ``high``, given the `discrepancies`."""
-        sds = {} if errors is None else (errors**2).sum() ** 0.5
+        """Each quantity's ``low`` and ``high``, given the fit's `discrepancies` and its misfit to the log."""
+        sds = {} if errors is None else (errors**2).sum().add(self.scenario._misfit**2, fill_value=0) ** 0.5
         limits = {"rounds": (1, len(self.scenario.changed.schedule.turn)), "brier": (0, 2)}
         ends = {
             name: predictive(values.to_numpy(), level, sds.get(name, 0.0)).clip(*limits.get(name, (0, 1)))

@@ -4,6 +4,8 @@ Mechanisms that fit a log equally well disagree about what it rarely shows. So t
 with members who yield more, and less, than was fitted, and with scripted speakers who persuade more, and less. How
 much a quantity then moves is its sensitivity. That, times a scale learnt from real reruns and how new the scenario
 is, is the sd of a normal error. It widens intervals and leaves every mean alone.
+
+A rerun may also stray as far as the log itself does from its own simulation. That is the `misfit`.
 """
 
 import math
@@ -83,3 +85,10 @@ def errors(simulation: Simulation, measure: Measure, sds: np.ndarray) -> np.ndar
 
     pairs = zip(sds, _perturbed(simulation), strict=True)
     return np.array([sd * (mean(up) - mean(down)) / 2 for sd, (up, down) in pairs if sd] or [0.0])
+
+
+def misfit(logged: np.ndarray, simulated: np.ndarray) -> np.ndarray:
+    """The method-of-moments sd of each quantity's error: its logged distance from ``[quantity, rerun]``, less luck."""
+    reruns = np.ma.masked_invalid(simulated)
+    excess = (logged - reruns.mean(1)) ** 2 - reruns.var(1)
+    return np.sqrt(np.nan_to_num(excess.filled(0)).clip(0))

@@ -11,6 +11,7 @@ import pandas as pd
 from beliefs import outputs
 from beliefs.errors import HawkdoveError
 from beliefs.io.files import Source, source_name
+from beliefs.io.numbers import to_numbers
 from beliefs.io.tables import read_table
 from beliefs.simulate import Debates
 from inference.counterfactual.endings import Measures, Ratio
@@ -41,7 +42,7 @@ class Pilot(list[str]):
     def read(cls, source: Source) -> Self:
         """What `save` wrote."""
         table = read_table(source, _HEADER.split(",")).reindex(columns=_HEADER.split(","))
-        chances = pd.to_numeric(table.set_index("meeting")["chance"], errors="coerce")
+        chances = to_numbers(table["chance"], source_name(source)).set_axis(table["meeting"])
         if len(chances) < 2 or not chances.between(0, 1, "right").all() or chances.index.has_duplicates:
             raise HawkdoveError(
                 f"{source_name(source)} is not a pilot: it needs each drawn meeting once, with its chance."

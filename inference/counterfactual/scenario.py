@@ -82,6 +82,18 @@ class Scenario(Committees):
         errors = self._errors(lambda *some: (found.mean(-1) for _, found in self._compared(*some)))
         return np.broadcast_to(errors, (len(errors), *self._aggregate.extra.shape[1:3]))
 
+    @cached_property
+    def _misfit(self) -> pd.Series:
+        """For each quantity. The logged committee changes no decision, so ``changed`` has none."""
+
+        def measured(debates: Debates) -> np.ndarray:
+            ending = self.baseline.ending(debates)
+            return self._measures(ending, ending.decision)
+
+        simulated = np.hstack([*self.baseline.described(measured, self.baseline.trial_draws)])
+        logged = self._measures(self._logged, self._logged.decision)
+        return pd.Series(discrepancy.misfit(logged, simulated), self._measures.names)
+
     def _effect(self, weights: Mapping[str, float], level: float) -> np.ndarray:
         """The expected change in a weighted sum of the summary's quantities, and the ends of its interval."""
         places, factors = (
@@ -207,7 +219,7 @@ class Scenario(Committees):
         names = self._measures.names
         before, after, rerun = np.moveaxis(self._aggregate.extra[:, :, :-1], 0, 2).reshape(3, len(names), -1)
         baseline = np.nanmean(before, 1)
-        sds = np.linalg.norm(np.nan_to_num(self._summary_errors[:, 2, :-1]), axis=0)
+        sds = np.linalg.norm([*np.nan_to_num(self._summary_errors[:, 2, :-1]), self._misfit], axis=0)
         least, most = self._measures.limits(len(self.changed.schedule.turn))
         effect = np.transpose([self._effect({name: 1}, level) for name in names])
         effect[1:] = effect[1:].clip(least - baseline, most - baseline)

@@ -64,6 +64,13 @@ def test_the_discrepancy_widens_intervals_and_moves_no_mean(monkeypatch):
     assert widths[0] > 1.5 * widths[1]
 
 
+def test_a_reruns_interval_reaches_a_log_that_the_fit_does_not_reproduce():
+    deaf = replace(COMMITTEE, openness=0.0, adoption=0.0, stubbornness=3.0)
+    row = oracle.truth(hd.read_log(FRAME), deaf, EVIDENCE, 20).what_if(draws=20).summary().loc["unanimous"]
+    assert row["logged"] - row["baseline"] > 0.2
+    assert row["rerun_low"] < row["baseline"] and row["logged"] < row["rerun_high"]
+
+
 def test_silenced_peers_count_as_new():
     assert known().what_if(peers=False, draws=20).extrapolation().loc["silenced peers", "share"] > 0.9
 
