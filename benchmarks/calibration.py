@@ -20,7 +20,7 @@ def main() -> None:
     args = parser.parse_args()
     example = hd.example_log()
     log = hd.read_log(example.votes[example.votes["meeting"].isin(example.meetings[:MEETINGS])])
-    effort = {"chains": 1, "draws": 200, "warmup": 80, "retries": 0} if args.quick else {"retries": 5}
+    effort = {"chains": 1, "draws": 200, "warmup": 80, "retries": 0} if args.quick else {}
     table = hd.calibrate(log, args.runs, jobs=args.jobs, progress=False, **effort)
     show(f"Calibration: seven members at {MEETINGS} meetings", table)
 
