@@ -226,7 +226,8 @@ def test_a_second_writer_is_refused(go, server):
 
 def test_a_journal_cut_anywhere_resumes_without_paying_twice(go, server):
     server.script = lambda request: "No." if "Your outlook: Neutral" in request.prompt else fill(request)
-    settings = {"members": ["Neutral", "Strong Hawkish"], "cases": cases(1)}
+    # The hawk answers first: until a model has given one readable vote, an unreadable one is asked once more.
+    settings = {"members": ["Strong Hawkish", "Neutral"], "cases": cases(1), "concurrency": 1}
     whole = go(**settings)
     data, votes = whole.path.read_bytes(), finals(whole.path)
     ends = [at for at, byte in enumerate(data) if byte == 10]
