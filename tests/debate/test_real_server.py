@@ -86,4 +86,4 @@ def test_the_server_honours_the_limit_on_a_reply(llama, tmp_path):
     with pytest.raises(HawkdoveError, match=r"cut off.*Raise --max-tokens"):
         hawkdove.run(out=tmp_path / "run.jsonl", **llama | one)
     calls = [record for record in records(tmp_path / "run.jsonl") if record["type"] == "call"]
-    assert {(call["problem"], call["output_tokens"]) for call in calls} == {("cut off", 4)}
+    assert [(call["problem"], call["output_tokens"]) for call in calls] == [("cut off", 4)] * 2
